@@ -1,0 +1,22 @@
+# By default: machine code for the H100, and PTX that the driver compiles for any other GPU from Turing on.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90 CACHE STRING "The GPUs to compile for")
+endif()
+enable_language(CUDA)
+find_package(CUDAToolkit 12 REQUIRED)
+
+eigenlift_add_part(eigenlift_cuda
+  distance/pairwise_double.cu distance/pairwise_float.cu distance/distance.cu
+  elementwise/elementwise.cu
+  linalg/handles.cpp linalg/kernels.cu linalg/products.cpp linalg/qr.cpp linalg/solvers.cpp linalg/spectra.cpp
+  runtime/device.cpp runtime/memory.cu runtime/stream.cpp runtime/transfers.cpp)
+set_target_properties(eigenlift_cuda PROPERTIES CUDA_STANDARD 17 CUDA_STANDARD_REQUIRED ON)
+target_compile_options(eigenlift_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all;-Xcompiler=-Wall,-Wextra>")
+target_include_directories(eigenlift_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+
+cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH root)
+set(eigenlift_cuda_root ${root} PARENT_SCOPE)
+set(eigenlift_cuda_major ${CUDAToolkit_VERSION_MAJOR} PARENT_SCOPE)
+
+# None of these needs the driver in order to load, so a program starts on a machine without one.
+target_link_libraries(eigenlift PRIVATE CUDA::cusolver CUDA::cublas CUDA::cudart_static)

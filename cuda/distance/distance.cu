@@ -1,0 +1,59 @@
+// Distances on the GPU.
+#include "cuda/distance/pairwise.hpp"
+#include "cuda/runtime/areas.hpp"
+#include "cuda/runtime/launcher.cuh"
+#include "src/distance/normalise.hpp"
+#include "src/distance/square_kernels.hpp"
+
+namespace eigenlift::detail::gpu {
+namespace {
+
+/// A warp that shares a point. Every lane gets the same bits from a reduction.
+struct Warp {
+  static constexpr int size = warp_size;
+  int rank;
+
+  __device__ double sum(double x) const {
+    return warp_reduce(x, [](double a, double b) { return a + b; });
+  }
+  __device__ double largest(double x) const {
+    return warp_reduce(x, [](double a, double b) { return larger_magnitude(a, b); });
+  }
+};
+
+/// Over an extent of one warp's rows, which the launcher gives to one warp, by a column for each point.
+template <class T>
+struct WarpNormaliseKernel {
+  NormaliseKernel<T> job;
+
+  __device__ void operator()(Index lane, Index i, Index /*member*/) const {
+    normalise_point(Warp{static_cast<int>(lane)}, job.points + i * job.d, job.d, job.centre);
+  }
+};
+
+class CudaDistance final : public PortableDistance<Launcher> {
+ public:
+  using PortableDistance::PortableDistance;
+
+  void pairwise(const DistanceJob& job) override {
+    with_real(job.out.type, [&](auto tag) { gpu::pairwise<typename decltype(tag)::type>(launcher_.stream(), job); });
+  }
+
+  /// The team depends on d alone, so that equal points stay equal whatever matrices they are in.
+  void normalise(const View& points, bool centre) override {
+    with_real(points.type, [&](auto tag) {
+      using T = typename decltype(tag)::type;
+      const NormaliseKernel<T> job{static_cast<T*>(points.data), points.cols, centre};
+      if (points.cols < warp_size) return launcher_.for_each({points.rows, 1}, job);
+      launcher_.for_each({warp_size, points.rows}, WarpNormaliseKernel<T>{job});
+    });
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<DistanceBackend> make_distance(Stream& stream) {
+  return std::make_unique<CudaDistance>(Launcher(stream));
+}
+
+}  // namespace eigenlift::detail::gpu

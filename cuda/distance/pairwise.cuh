@@ -1,0 +1,42 @@
+// Chooses the tiling that suits a job's shape.
+#pragma once
+
+#include "cuda/distance/kernel.cuh"
+#include "cuda/distance/pairwise.hpp"
+
+namespace eigenlift::detail::gpu {
+
+/// 8 × 8 pairs a thread make loads a twentieth of the instructions. Their states take 64 or 128 registers.
+template <class State>
+using LargeTiles = Tiling<Side<16, 8>, Side<16, 8>, 8, sizeof(State) == 4 ? 2 : 1>;
+/// For jobs and batch members that large tiles would not fill, and for metrics whose steps dwarf their loads.
+using MediumTiles = Tiling<Side<8, 4>, Side<8, 4>, 8, 1>;
+/// For a few points on both sides. Deep slabs, since little else hides the wait for memory.
+using SmallTiles = Tiling<Side<8, 1>, Side<8, 1>, 32, 1>;
+/// For a few queries against many points, which is bound by reading the points.
+using NarrowTiles = Tiling<Side<128, 1>, Side<1, 4>, 16, 1>;
+
+/// Whether a job has a tile for each multiprocessor, and fills at least `share` of its tiles' pairs.
+template <class Tiling>
+bool suits(const Stream& stream, const DistanceJob& job, double share) {
+  const Index tiles = divide_up(job.x.rows, Tiling::Rows::points) * divide_up(job.y.rows, Tiling::Cols::points);
+  return tiles * job.out.count >= stream.multiprocessors() &&
+         job.x.rows * job.y.rows >= share * tiles * Tiling::Rows::points * Tiling::Cols::points;
+}
+
+template <class T>
+void pairwise(const Stream& stream, const DistanceJob& job) {
+  with_metric<T>(job.metric, job.x.cols, [&](const auto& metric) {
+    using Metric = std::decay_t<decltype(metric)>;
+    using State = typename Metric::State;
+    if constexpr (!Metric::costly && sizeof(State) <= 8) {
+      if (suits<LargeTiles<State>>(stream, job, 0.7)) return launch_pairwise<LargeTiles<State>>(stream, job, metric);
+    }
+    if (suits<MediumTiles>(stream, job, 0.26)) return launch_pairwise<MediumTiles>(stream, job, metric);
+    if (job.y.rows <= 8 && suits<NarrowTiles>(stream, job, 0.12))
+      return launch_pairwise<NarrowTiles>(stream, job, metric);
+    launch_pairwise<SmallTiles>(stream, job, metric);
+  });
+}
+
+}  // namespace eigenlift::detail::gpu

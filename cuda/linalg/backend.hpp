@@ -1,0 +1,46 @@
+// Linear algebra on cuBLAS and cuSOLVER. Its members are defined by topic.
+#pragma once
+
+#include "cuda/linalg/handles.hpp"
+
+namespace eigenlift::detail::gpu {
+
+class CudaLinalg final : public LinalgBackend {
+ public:
+  CudaLinalg(Stream& stream, Device& device) : handles_(stream, device) {}
+
+  // products.cpp
+  void gemm(Number alpha, const View& a, const View& b, Number beta, const View& c) override;
+  double asum(const View& x) override;
+  double norm(const View& x) override;
+  std::complex<double> dot(const View& x, const View& y) override;
+
+  // solvers.cpp
+  std::optional<BadPivot> cholesky(const View& a) override;
+  void solve_triangular(const View& a, Triangle triangle, const View& b) override;
+  std::optional<BadPivot> lu(const View& a, const View& swaps) override;
+  void solve_lu(const View& a, const View& swaps, const View& b) override;
+
+  // qr.cpp
+  void qr(const View& a, const View& scales) override;
+  void form_q(const View& a, const View& scales) override;
+  void apply_q(const View& a, const View& scales, bool adjoint, const View& b) override;
+
+  // spectra.cpp
+  bool eigh(Driver driver, const View& a, Index first, Index count, const View& values, bool vectors) override;
+  bool eig(Driver driver, const View& a, const View& values, const View& vectors) override;
+  bool svd(Driver driver, const View& a, const View& values, const View& u, const View& v) override;
+
+ private:
+  Handles handles_;
+};
+
+// kernels.cu
+
+/// Writes the address of each member, for the batched routines.
+void list_members(Stream& stream, const View& batch, void** addresses);
+
+/// Where Im value(j) > 0, packed columns j and j + 1 are the real and imaginary parts of a conjugate pair of vectors.
+void unpack_eigenvectors(Stream& stream, const View& values, const View& packed, const View& vectors);
+
+}  // namespace eigenlift::detail::gpu

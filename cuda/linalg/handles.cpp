@@ -1,0 +1,84 @@
+#include "cuda/linalg/handles.hpp"
+
+#include <algorithm>
+#include <climits>
+
+namespace eigenlift::detail::gpu {
+
+void check(cublasStatus_t status, const char* routine) {
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  const std::string text = message("cuBLAS's ", routine, " failed with ", cublasGetStatusName(status));
+  if (status == CUBLAS_STATUS_ALLOC_FAILED) throw OutOfMemory(text);
+  throw DeviceError(text);
+}
+
+void check(cusolverStatus_t status, const char* routine) {
+  if (status == CUSOLVER_STATUS_SUCCESS) return;
+  if (status == CUSOLVER_STATUS_ALLOC_FAILED) throw OutOfMemory(message("cuSOLVER's ", routine, " ran out of memory"));
+  throw DeviceError(message("cuSOLVER's ", routine, " failed with status ", static_cast<int>(status),
+                            status == CUSOLVER_STATUS_INVALID_VALUE ? ": it refuses a matrix of this size" : ""));
+}
+
+int narrow(Index size) {
+  if (size > INT_MAX) throw ShapeError(message("this CUDA routine takes sizes up to ", INT_MAX, ", but got ", size));
+  return static_cast<int>(size);
+}
+
+cublasHandle_t Call::blas() {
+  if (!handles_.blas_) {
+    cublasHandle_t handle = nullptr;
+    check(cublasCreate(&handle), "start");
+    handles_.blas_.reset(handle);
+  }
+  check(cublasSetStream(handles_.blas_.get(), stream().get()), "choice of stream");
+  return handles_.blas_.get();
+}
+
+cusolverDnHandle_t Call::solver() {
+  if (!handles_.solver_) {
+    cusolverDnHandle_t handle = nullptr;
+    check(cusolverDnCreate(&handle), "start");
+    handles_.solver_.reset(handle);
+  }
+  check(cusolverDnSetStream(handles_.solver_.get(), stream().get()), "choice of stream");
+  return handles_.solver_.get();
+}
+
+cusolverDnParams_t Call::parameters() {
+  if (!handles_.parameters_) {
+    cusolverDnParams_t parameters = nullptr;
+    check(cusolverDnCreateParams(&parameters), "start");
+    handles_.parameters_.reset(parameters);
+  }
+  return handles_.parameters_.get();
+}
+
+void Call::reserve(Workspace& workspace) {
+  std::vector<std::byte>& host = handles_.host_workspace_;
+  if (host.size() < workspace.host_bytes) host.resize(workspace.host_bytes);
+  workspace.host = host.data();
+  workspace.device = scratch_bytes(workspace.device_bytes);
+}
+
+int* Call::info(Index count) {
+  info_ = scratch<int>(count);
+  info_count_ = count;
+  check(cudaMemsetAsync(info_, 0, static_cast<std::size_t>(count) * sizeof(int), stream().get()), "clearing a result");
+  return info_;
+}
+
+std::optional<BadPivot> Call::trouble(const char* routine) {
+  static_assert(sizeof(int) == sizeof(float), "the values travel as floats, bit for bit");
+  const std::vector<int> values = peek<int>(device(), {info_, ScalarType::float32, info_count_, 1});
+  const auto first = std::find_if(values.begin(), values.end(), [](int value) { return value != 0; });
+  if (first == values.end()) return std::nullopt;
+  if (*first < 0) throw DeviceError(message(routine, " rejected its argument ", -*first));
+  return BadPivot{first - values.begin(), *first - 1};
+}
+
+void* Call::scratch_bytes(std::size_t bytes) {
+  const Index words = 1 + static_cast<Index>(bytes / sizeof(Index));
+  return temporaries_.emplace_back(allocate(device(), ScalarType::index, words, 1, "a CUDA library's workspace")).data;
+}
+
+}  // namespace eigenlift::detail::gpu

@@ -1,0 +1,76 @@
+// Products and vector reductions. cuBLAS's default mode keeps full precision, with no TF32.
+#include <algorithm>
+
+#include "cuda/linalg/backend.hpp"
+#include "cuda/runtime/areas.hpp"
+#include "src/runtime/portable.hpp"
+
+namespace eigenlift::detail::gpu {
+namespace {
+
+template <class Scalar>
+using RealOf = std::conditional_t<Scalar::data_type == CUDA_R_32F || Scalar::data_type == CUDA_C_32F, float, double>;
+
+}  // namespace
+
+void CudaLinalg::gemm(Number alpha, const View& a, const View& b, Number beta, const View& c) {
+  Call call(handles_);
+  const Flagged left(a);
+  const Flagged right(b);
+  with_cuda_scalar(c.type, [&](auto s) {
+    using T = typename decltype(s)::type;
+    const T scale = alpha.as<T>();
+    const T keep = beta.as<T>();
+    if (c.count == 1) {
+      const auto gemm = s.pick(cublasSgemm_64, cublasDgemm_64, cublasCgemm_64, cublasZgemm_64);
+      return check(gemm(call.blas(), left.operation, right.operation, c.rows, c.cols, a.cols, &scale, s.data(a),
+                        left.leading, s.data(b), right.leading, &keep, s.data(c), leading(c)),
+                   "gemm");
+    }
+    const auto gemm = s.pick(cublasSgemmStridedBatched_64, cublasDgemmStridedBatched_64, cublasCgemmStridedBatched_64,
+                             cublasZgemmStridedBatched_64);
+    for (Index k = 0; k < c.count; k += batch_chunk) {
+      check(gemm(call.blas(), left.operation, right.operation, c.rows, c.cols, a.cols, &scale, s.data(a.member(k)),
+                 left.leading, a.batch_stride, s.data(b.member(k)), right.leading, b.batch_stride, &keep,
+                 s.data(c.member(k)), leading(c), c.batch_stride, std::min(batch_chunk, c.count - k)),
+            "gemmStridedBatched");
+    }
+  });
+}
+
+double CudaLinalg::asum(const View& x) {
+  Call call(handles_);
+  return with_cuda_scalar(x.type, [&](auto s) -> double {
+    RealOf<decltype(s)> sum = 0;
+    const auto asum = s.pick(cublasSasum_64, cublasDasum_64, cublasScasum_64, cublasDzasum_64);
+    check(asum(call.blas(), x.rows, s.data(x), x.row_stride, &sum), "asum");
+    return sum;
+  });
+}
+
+double CudaLinalg::norm(const View& x) {
+  Call call(handles_);
+  return with_cuda_scalar(x.type, [&](auto s) -> double {
+    RealOf<decltype(s)> length = 0;
+    const auto nrm2 = s.pick(cublasSnrm2_64, cublasDnrm2_64, cublasScnrm2_64, cublasDznrm2_64);
+    check(nrm2(call.blas(), x.rows, s.data(x), x.row_stride, &length), "nrm2");
+    return length;
+  });
+}
+
+std::complex<double> CudaLinalg::dot(const View& x, const View& y) {
+  Call call(handles_);
+  return with_cuda_scalar(x.type, [&](auto s) {
+    typename decltype(s)::type sum{};
+    const auto dot = x.conjugated ? s.pick(cublasSdot_64, cublasDdot_64, cublasCdotc_64, cublasZdotc_64)
+                                  : s.pick(cublasSdot_64, cublasDdot_64, cublasCdotu_64, cublasZdotu_64);
+    check(dot(call.blas(), x.rows, s.data(x), x.row_stride, s.data(y), y.row_stride, &sum), "dot");
+    return std::complex<double>(Number::of(sum).template as<std::complex<RealOf<decltype(s)>>>());
+  });
+}
+
+std::unique_ptr<LinalgBackend> make_linalg(Stream& stream, Device& device) {
+  return std::make_unique<CudaLinalg>(stream, device);
+}
+
+}  // namespace eigenlift::detail::gpu

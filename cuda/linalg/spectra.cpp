@@ -1,0 +1,125 @@
+// Eigenvalues and singular values.
+#include "cuda/linalg/backend.hpp"
+#include "src/elementwise/backend.hpp"
+#include "src/runtime/portable.hpp"
+
+namespace eigenlift::detail::gpu {
+namespace {
+
+cusolverEigMode_t mode_for(bool vectors) { return vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR; }
+
+/// cuSOLVER has reported success with NaN in its results.
+bool all_finite(Call& call, std::initializer_list<View> results) {
+  for (const View& result : results) {
+    if (!result.empty() && call.device().elementwise().survey(result, Part::all).non_finite) return false;
+  }
+  return true;
+}
+
+/// By polar decomposition, several times faster than the others. It perturbs a matrix that is nearly singular.
+bool polar_svd(Call& call, const View& a, const View& values, const View& u, const View& v) {
+  const cudaDataType type = data_type(a);
+  const cusolverEigMode_t mode = mode_for(!u.empty());
+  constexpr int thin = 1;
+  Workspace work;
+  check(cusolverDnXgesvdp_bufferSize(call.solver(), call.parameters(), mode, thin, a.rows, a.cols, type, a.data,
+                                     leading(a), data_type(values), values.data, type, u.data, a.rows, type, v.data,
+                                     a.cols, type, &work.device_bytes, &work.host_bytes),
+        "gesvdp");
+  call.reserve(work);
+  double perturbation = 0;
+  check(cusolverDnXgesvdp(call.solver(), call.parameters(), mode, thin, a.rows, a.cols, type, a.data, leading(a),
+                          data_type(values), values.data, type, u.data, a.rows, type, v.data, a.cols, type, work.device,
+                          work.device_bytes, work.host, work.host_bytes, call.info(), &perturbation),
+        "gesvdp");
+  return !call.trouble("gesvdp") && perturbation == 0;
+}
+
+/// By QR iteration, which gives Vᴴ.
+bool iterative_svd(Call& call, const View& a, const View& values, const View& u, const View& v) {
+  const cudaDataType type = data_type(a);
+  const signed char job = u.empty() ? 'N' : 'S';
+  Workspace work;
+  check(cusolverDnXgesvd_bufferSize(call.solver(), call.parameters(), job, job, a.rows, a.cols, type, a.data,
+                                    leading(a), data_type(values), values.data, type, u.data, a.rows, type, v.data,
+                                    a.cols, type, &work.device_bytes, &work.host_bytes),
+        "gesvd");
+  call.reserve(work);
+  check(cusolverDnXgesvd(call.solver(), call.parameters(), job, job, a.rows, a.cols, type, a.data, leading(a),
+                         data_type(values), values.data, type, u.data, a.rows, type, v.data, a.cols, type, work.device,
+                         work.device_bytes, work.host, work.host_bytes, call.info()),
+        "gesvd");
+  if (call.trouble("gesvd")) return false;
+  const View spare = a.block(0, 0, v.rows, v.cols);
+  copy(call.device(), v.adjoint().block(0, 0, v.rows, v.cols), spare);
+  copy(call.device(), spare, v);
+  return true;
+}
+
+}  // namespace
+
+bool CudaLinalg::eigh(Driver driver, const View& a, Index first, Index count, const View& values, bool vectors) {
+  if (driver != Driver::fast) return false;
+  Call call(handles_);
+  const cudaDataType type = data_type(a);
+  const cusolverEigMode_t mode = mode_for(vectors);
+  const cusolverEigRange_t range = count == a.rows ? CUSOLVER_EIG_RANGE_ALL : CUSOLVER_EIG_RANGE_I;
+  Number unused_bound;
+  std::int64_t found = 0;
+  Workspace work;
+  check(
+      cusolverDnXsyevdx_bufferSize(call.solver(), call.parameters(), mode, range, CUBLAS_FILL_MODE_LOWER, a.rows, type,
+                                   a.data, leading(a), &unused_bound, &unused_bound, first + 1, first + count, &found,
+                                   data_type(values), values.data, type, &work.device_bytes, &work.host_bytes),
+      "syevdx");
+  call.reserve(work);
+  check(cusolverDnXsyevdx(call.solver(), call.parameters(), mode, range, CUBLAS_FILL_MODE_LOWER, a.rows, type, a.data,
+                          leading(a), &unused_bound, &unused_bound, first + 1, first + count, &found, data_type(values),
+                          values.data, type, work.device, work.device_bytes, work.host, work.host_bytes, call.info()),
+        "syevdx");
+  return !call.trouble("syevdx") && found == count &&
+         all_finite(call, {values.block(0, 0, count, 1), a.block(0, 0, a.rows, vectors ? count : 0)});
+}
+
+#if CUSOLVER_VERSION >= 11701 && !defined(EIGENLIFT_WITHOUT_GEEV)  // CUDA 12.6.2 brought Xgeev.
+
+bool CudaLinalg::eig(Driver driver, const View& a, const View& values, const View& vectors) {
+  if (driver != Driver::fast) return false;
+  Call call(handles_);
+  const cudaDataType type = data_type(a);
+  const cusolverEigMode_t none = mode_for(false);
+  const cusolverEigMode_t mode = mode_for(!vectors.empty());
+  const bool packs = a.type != vectors.type && !vectors.empty();
+  const Array packed = allocate(call.device(), a.type, a.rows, packs ? a.cols : 0, "a CUDA library's workspace");
+  void* const right = packs ? packed.data : vectors.data;
+  Workspace work;
+  check(cusolverDnXgeev_bufferSize(call.solver(), call.parameters(), none, mode, a.rows, type, a.data, leading(a),
+                                   data_type(values), values.data, type, nullptr, a.rows, type, right, a.rows, type,
+                                   &work.device_bytes, &work.host_bytes),
+        "geev");
+  call.reserve(work);
+  check(cusolverDnXgeev(call.solver(), call.parameters(), none, mode, a.rows, type, a.data, leading(a),
+                        data_type(values), values.data, type, nullptr, a.rows, type, right, a.rows, type, work.device,
+                        work.device_bytes, work.host, work.host_bytes, call.info()),
+        "geev");
+  if (call.trouble("geev") || !all_finite(call, {values})) return false;
+  if (packs) unpack_eigenvectors(call.stream(), values, packed, vectors);
+  return all_finite(call, {vectors});
+}
+
+#else
+
+bool CudaLinalg::eig(Driver /*driver*/, const View& /*a*/, const View& /*values*/, const View& /*vectors*/) {
+  return false;
+}
+
+#endif
+
+bool CudaLinalg::svd(Driver driver, const View& a, const View& values, const View& u, const View& v) {
+  Call call(handles_);
+  const bool converged =
+      driver == Driver::fast ? polar_svd(call, a, values, u, v) : iterative_svd(call, a, values, u, v);
+  return converged && all_finite(call, {values, u, v});
+}
+
+}  // namespace eigenlift::detail::gpu

@@ -1,0 +1,78 @@
+// A context's GPU and stream, and errors from the CUDA runtime.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "src/runtime/pool.hpp"
+
+namespace eigenlift::detail::gpu {
+
+/// An error's name and meaning.
+std::string describe(cudaError_t status);
+
+/// Throws OutOfMemory or DeviceError, naming `action`, unless the call succeeded.
+void check(cudaError_t status, const char* action);
+
+/// Owns a CUDA handle. Its release may fail once the runtime has unloaded, which is harmless.
+template <class Handle, auto Release>
+struct Releaser {
+  void operator()(Handle handle) const { Release(handle); }
+};
+template <class Handle, auto Release>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Releaser<Handle, Release>>;
+
+/// Makes a GPU current on this thread, and then restores the user's choice. It also clears the error of an earlier
+/// failed call, the user's included, which Thrust and our launches would take for their own.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int device);
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope();
+
+ private:
+  int device_;
+  int previous_ = 0;
+};
+
+/// The queue on which all of a context's work is ordered.
+class Stream {
+ public:
+  /// With nothing to borrow it makes a blocking stream, which the user's work on the default stream is ordered with.
+  Stream(int device, void* borrowed);
+
+  int device() const { return device_; }
+  int multiprocessors() const { return multiprocessors_; }
+  cudaStream_t get() const { return current_; }
+
+  void synchronize() const;
+
+  /// Finishes the work on a borrowed stream, and goes on without it.
+  void stop_borrowing() noexcept;
+
+  /// Zeroes a word of device memory, calls `launch` with it, and waits for its value.
+  std::uint64_t collect(const std::function<void(std::uint64_t*)>& launch);
+
+ private:
+  int device_;
+  int multiprocessors_ = 0;
+  Owned<cudaStream_t, cudaStreamDestroy> own_;
+  std::atomic<cudaStream_t> current_;
+  std::mutex word_mutex_;
+  Block word_;
+};
+
+/// A thrust::device_vector of this many bytes, or null if the GPU has no room.
+Block allocate_device(int device, std::size_t bytes);
+
+/// Launches an empty kernel: only that shows whether this build has code for the current GPU.
+cudaError_t launch_probe();
+
+}  // namespace eigenlift::detail::gpu

@@ -1,0 +1,107 @@
+#include "cuda/runtime/transfers.hpp"
+
+#include <algorithm>
+
+#include "src/runtime/host_memory.hpp"
+#include "src/runtime/parallel.hpp"
+#include "src/runtime/portable.hpp"
+
+namespace eigenlift::detail::gpu {
+namespace {
+
+/// Long enough to hide a copy's launch, and short enough that pinning it takes a millisecond.
+constexpr Index stage_bytes = Index{2} << 20;
+/// More threads than this do not copy faster.
+constexpr Index most_lanes = 16;
+
+}  // namespace
+
+/// Cuts a matrix into blocks that each fill a stage, and are contiguous where the host matrix is.
+class Transfers::Pieces {
+ public:
+  Pieces(const View& host, const View& device)
+      : host_(runs_along_rows(host) ? host.transposed() : host),
+        device_(runs_along_rows(host) ? device.transposed() : device),
+        height_(std::min(host_.rows, stage_bytes / size_of(host.type))),
+        width_(stage_bytes / size_of(host.type) / height_),
+        down_(divide_up(host_.rows, height_)) {}
+
+  Index size() const { return down_ * divide_up(host_.cols, width_); }
+  View on_host(Index k) const { return piece(host_, k); }
+  View on_device(Index k) const { return piece(device_, k); }
+  View in(const Stage& stage, Index k) const {
+    const View part = on_host(k);
+    return {stage.memory.get(), part.type, part.rows, part.cols, 1, part.rows};
+  }
+
+ private:
+  View piece(const View& whole, Index k) const {
+    const Index row = k % down_ * height_;
+    const Index col = k / down_ * width_;
+    return whole.block(row, col, std::min(height_, whole.rows - row), std::min(width_, whole.cols - col));
+  }
+
+  View host_;
+  View device_;
+  Index height_;
+  Index width_;
+  Index down_;
+};
+
+Transfers::Stage& Transfers::Lane::next() {
+  Stage& stage = stages[turn++ % stages.size()];
+  if (!stage.idle) {
+    void* memory = nullptr;
+    check(cudaMallocHost(&memory, stage_bytes), "pinning a transfer buffer");
+    stage.memory.reset(memory);
+    cudaEvent_t event = nullptr;
+    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
+    stage.idle.reset(event);
+  }
+  return stage;
+}
+
+template <class Body>
+void Transfers::spread(const Pieces& pieces, const Body& body) {
+  const Index lanes = std::min({divide_up(pieces.size(), 2), most_lanes, Index{omp_get_max_threads()}});
+  const std::lock_guard lock(mutex_);
+  lanes_.resize(std::max(lanes_.size(), static_cast<std::size_t>(lanes)));
+  parallel_for(lanes, static_cast<int>(lanes), [&](Index lane, int /*worker*/) {
+    const DeviceScope scope(stream_.device());
+    body(lanes_[static_cast<std::size_t>(lane)], lane, lanes);
+  });
+}
+
+void Transfers::upload(const View& from_host, const View& to_device) {
+  const Pieces pieces(from_host, to_device);
+  spread(pieces, [&](Lane& lane, Index first, Index step) {
+    for (Index k = first; k < pieces.size(); k += step) {
+      const Stage& stage = lane.next();
+      check(cudaEventSynchronize(stage.idle.get()), "an upload");
+      copy_on_host(pieces.on_host(k), pieces.in(stage, k));
+      elementwise_.copy(pieces.in(stage, k), pieces.on_device(k));
+      check(cudaEventRecord(stage.idle.get(), stream_.get()), "an upload");
+    }
+  });
+}
+
+void Transfers::download(const View& from_device, const View& to_host) {
+  const Pieces pieces(to_host, from_device);
+  spread(pieces, [&](Lane& lane, Index first, Index step) {
+    const auto request = [&](Index k) {
+      const Stage& stage = lane.next();
+      elementwise_.copy(pieces.on_device(k), pieces.in(stage, k));
+      check(cudaEventRecord(stage.idle.get(), stream_.get()), "a download");
+      return &stage;
+    };
+    const Stage* arriving = request(first);
+    for (Index k = first; k < pieces.size(); k += step) {
+      const Stage* following = k + step < pieces.size() ? request(k + step) : nullptr;
+      check(cudaEventSynchronize(arriving->idle.get()), "a download");
+      copy_on_host(pieces.in(*arriving, k), pieces.on_host(k));
+      arriving = following;
+    }
+  });
+}
+
+}  // namespace eigenlift::detail::gpu

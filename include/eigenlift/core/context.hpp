@@ -1,0 +1,77 @@
+// Where the work runs: back ends, contexts and their counters.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+namespace eigenlift {
+namespace detail {
+class ContextState;
+}  // namespace detail
+
+enum class Backend { cpu, cuda };
+
+/// Whether GPU 0 runs this build's kernels. The first call starts the CUDA driver.
+bool gpu_available() noexcept;
+
+/// The back end of the current context.
+Backend backend();
+
+/// The name of the current context's device, or why the CPU was chosen.
+std::string describe_backend();
+
+/// Waits for the current context's work. Timings need this; correctness never does.
+void synchronize();
+
+/// Returns the memory that the current context keeps for reuse to the system.
+void release_memory();
+
+struct ContextOptions {
+  int device = 0;                ///< The GPU's number.
+  void* stream = nullptr;        ///< A cudaStream_t to borrow. It must outlive the context.
+  std::size_t memory_limit = 0;  ///< In bytes; 0 is what the device has.
+  bool strict = false;           ///< A host fallback throws HostFallback.
+};
+
+/// A back end with its own stream, memory pool and counters. Copies refer to the same context.
+class Context {
+ public:
+  /// Throws DeviceError, with the reason, if `backend` is cuda and the GPU is not usable.
+  explicit Context(Backend backend, ContextOptions options = {});
+
+ private:
+  friend class ScopedContext;
+  std::shared_ptr<detail::ContextState> state_;
+};
+
+/// Makes a context current on this thread, for this object's scope.
+class ScopedContext {
+ public:
+  explicit ScopedContext(Context& context);
+  ScopedContext(const ScopedContext&) = delete;
+  ScopedContext& operator=(const ScopedContext&) = delete;
+  ~ScopedContext();
+
+ private:
+  std::shared_ptr<detail::ContextState> state_;
+  detail::ContextState* previous_;
+};
+
+/// What a context has done since it was made or reset. A transfer is one matrix, however it is chunked.
+struct Stats {
+  std::size_t uploads = 0;
+  std::size_t downloads = 0;
+  std::size_t bytes_uploaded = 0;
+  std::size_t bytes_downloaded = 0;
+  std::size_t host_fallbacks = 0;
+  std::size_t peak_bytes = 0;  ///< The most device memory in use at once.
+};
+
+/// The counters of the current context.
+Stats stats();
+
+/// Zeroes the counters of the current context; `peak_bytes` restarts from the memory now in use.
+void reset_stats();
+
+}  // namespace eigenlift

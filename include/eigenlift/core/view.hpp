@@ -1,0 +1,109 @@
+// Scalars and strided memory, described without templates so that they can cross into the compiled library.
+#pragma once
+
+#include <complex>
+#include <cstddef>
+#include <cstring>
+#include <type_traits>
+
+namespace eigenlift::detail {
+
+using Index = std::ptrdiff_t;
+static_assert(sizeof(Index) == 8, "eigenlift needs a 64-bit target");
+
+enum class ScalarType { float32, float64, complex64, complex128, index };
+
+template <class T>
+constexpr bool is_real = std::is_same_v<T, float> || std::is_same_v<T, double>;
+template <class T>
+constexpr bool is_complex = std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>;
+template <class T>
+constexpr bool is_storable = is_real<T> || is_complex<T> || std::is_same_v<T, Index>;
+
+template <class T>
+constexpr ScalarType scalar_type = std::is_same_v<T, float>                  ? ScalarType::float32
+                                   : std::is_same_v<T, double>               ? ScalarType::float64
+                                   : std::is_same_v<T, std::complex<float>>  ? ScalarType::complex64
+                                   : std::is_same_v<T, std::complex<double>> ? ScalarType::complex128
+                                                                             : ScalarType::index;
+
+constexpr Index size_of(ScalarType type) {
+  return type == ScalarType::float32 ? 4 : type == ScalarType::complex128 ? 16 : 8;
+}
+
+/// The bytes of one scalar, whose type is known from where it is used. All zeros is 0 in every type.
+struct Number {
+  alignas(16) unsigned char bytes[16] = {};
+
+  template <class T>
+  static Number of(const T& value) {
+    Number number;
+    std::memcpy(number.bytes, &value, sizeof(T));
+    return number;
+  }
+  template <class T>
+  T as() const {
+    T value;
+    std::memcpy(static_cast<void*>(&value), bytes, sizeof(T));
+    return value;
+  }
+};
+
+/// `count` equally shaped matrices in host or device memory. Strides count coefficients, and may be 0 or negative.
+struct View {
+  void* data = nullptr;
+  ScalarType type = ScalarType::float32;
+  Index rows = 0;
+  Index cols = 0;
+  Index row_stride = 1;
+  Index col_stride = 0;
+  Index count = 1;
+  Index batch_stride = 0;
+  bool conjugated = false;  ///< Reads give the conjugate of what is stored. Set for complex types only.
+
+  Index size() const { return rows * cols * count; }
+  Index bytes() const { return size() * size_of(type); }
+  bool empty() const { return rows == 0 || cols == 0 || count == 0; }
+
+  /// Whether the coefficients lie one after another, column by column and member by member.
+  bool contiguous() const {
+    return (rows <= 1 || row_stride == 1) && (cols <= 1 || col_stride == rows) &&
+           (count <= 1 || batch_stride == rows * cols);
+  }
+
+  View block(Index row, Index col, Index height, Index width) const {
+    View part = advanced(row * row_stride + col * col_stride);
+    part.rows = height;
+    part.cols = width;
+    return part;
+  }
+  View members(Index first, Index number) const {
+    View part = advanced(first * batch_stride);
+    part.count = number;
+    return part;
+  }
+  View member(Index k) const { return members(k, 1); }
+  View transposed() const { return {data, type, cols, rows, col_stride, row_stride, count, batch_stride, conjugated}; }
+  View conjugate() const {
+    View other = *this;
+    other.conjugated = !conjugated && (type == ScalarType::complex64 || type == ScalarType::complex128);
+    return other;
+  }
+  View adjoint() const { return transposed().conjugate(); }
+  View diagonal() const {
+    return {data, type, rows < cols ? rows : cols, 1, row_stride + col_stride, 0, count, batch_stride, conjugated};
+  }
+  /// This matrix as `number` matrices of `height` rows, stacked one below the other.
+  View unstacked(Index number, Index height) const {
+    return {data, type, height, cols, row_stride, col_stride, number, height * row_stride, conjugated};
+  }
+
+ private:
+  View advanced(Index coefficients) const {
+    View other = *this;
+    if (data != nullptr) other.data = static_cast<std::byte*>(data) + coefficients * size_of(type);
+    return other;
+  }
+};
+
+}  // namespace eigenlift::detail

@@ -1,0 +1,102 @@
+// Factorisations that are made once and used many times.
+#pragma once
+
+#include "eigenlift/core/linalg.hpp"
+#include "eigenlift/detail/triangular.hpp"
+#include "eigenlift/gpu_matrix.hpp"
+
+namespace eigenlift {
+namespace detail {
+
+/// What the factor objects share. A wrong shape throws ShapeError at once. A numerical failure is reported by
+/// `info()`, and throws NumericalError only if the factors are then used.
+template <class T, Method Kind>
+class Factorisation {
+ public:
+  using Scalar = T;
+
+  /// The factors of an empty matrix, to be assigned to.
+  Factorisation() : Factorisation(GpuMatrix<T>()) {}
+
+  template <class A>
+  explicit Factorisation(const Eigen::DenseBase<A>& a) : factors_(factorise(Kind, to_operand(a))) {
+    static_assert(std::is_same_v<T, LinalgScalar<A>>, "eigenlift does not mix scalar types: convert with .cast<T>()");
+  }
+
+  Eigen::Index rows() const { return factors_.packed.rows(); }
+  Eigen::Index cols() const { return factors_.packed.cols(); }
+
+  /// Eigen::Success, or Eigen::NumericalIssue for non-finite input or a bad pivot.
+  Eigen::ComputationInfo info() const { return factors_.failure.empty() ? Eigen::Success : Eigen::NumericalIssue; }
+
+  /// X with A X = B.
+  template <class B>
+  auto solve(const Eigen::DenseBase<B>& b) const {
+    return Solution<T, B>(solve_factorised(factors_, to_operand(b)));
+  }
+
+ protected:
+  Factors factors_;
+};
+
+}  // namespace detail
+
+/// A = L Lᴴ, for a Hermitian positive definite A of which only the lower triangle is read.
+template <class T>
+class LLT : public detail::Factorisation<T, detail::Method::cholesky> {
+ public:
+  using detail::Factorisation<T, detail::Method::cholesky>::Factorisation;
+
+  GpuMatrix<T> inverse() const { return GpuMatrix<T>(detail::invert_factorised(this->factors_)); }
+  detail::RealOf<T> logDeterminant() const {
+    return detail::RealOf<T>(detail::cholesky_log_determinant(this->factors_));
+  }
+
+  /// Triangular views of L and of Lᴴ.
+  auto matrixL() const {
+    return detail::Triangular<T, detail::Triangle::lower>(detail::cholesky_factor(this->factors_));
+  }
+  auto matrixU() const { return matrixL().adjoint(); }
+};
+
+/// P A = L U, for a square A, with partial pivoting.
+template <class T>
+class LU : public detail::Factorisation<T, detail::Method::lu> {
+ public:
+  using detail::Factorisation<T, detail::Method::lu>::Factorisation;
+
+  GpuMatrix<T> inverse() const { return GpuMatrix<T>(detail::invert_factorised(this->factors_)); }
+
+  /// 0 for a singular matrix.
+  T determinant() const { return detail::narrow<T>(detail::lu_determinant(this->factors_)); }
+};
+
+/// A = Q R, for an m × n A, by Householder reflections with no pivoting. With k = min(m, n), Q is m × k and R is k × n.
+///
+/// `solve` gives the least-squares solution for a tall A, and as in Eigen uses only the first m columns of a wide one.
+/// A zero on R's diagonal is reported by `info()` and stops `solve`, but Q and R stay valid.
+template <class T>
+class QR : public detail::Factorisation<T, detail::Method::qr> {
+ public:
+  using detail::Factorisation<T, detail::Method::qr>::Factorisation;
+
+  GpuMatrix<T> matrixQ() const { return GpuMatrix<T>(detail::qr_orthogonal(this->factors_)); }
+  GpuMatrix<T> matrixR() const { return GpuMatrix<T>(detail::qr_triangular(this->factors_)); }
+};
+
+template <class A>
+auto llt(const Eigen::DenseBase<A>& a) {
+  return LLT<detail::LinalgScalar<A>>(a);
+}
+
+template <class A>
+auto lu(const Eigen::DenseBase<A>& a) {
+  return LU<detail::LinalgScalar<A>>(a);
+}
+
+template <class A>
+auto qr(const Eigen::DenseBase<A>& a) {
+  return QR<detail::LinalgScalar<A>>(a);
+}
+
+}  // namespace eigenlift

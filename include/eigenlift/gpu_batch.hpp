@@ -1,0 +1,107 @@
+// Many matrices of one shape, for the functions that work on all of them at once.
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "eigenlift/gpu_matrix.hpp"
+
+namespace eigenlift {
+
+/// Equally shaped matrices in one allocation. A batch of one broadcasts against a larger batch.
+template <class T>
+class GpuBatch {
+ public:
+  using Scalar = T;
+
+  GpuBatch() = default;
+
+  /// Uploads the matrices. Throws ShapeError unless they have one shape.
+  template <class Matrix, class Allocator>
+  GpuBatch(const std::vector<Matrix, Allocator>& members)
+      : stacked_(
+            detail::stack(detail::scalar_type<typename detail::CommonScalar<GpuBatch, Matrix>::type>,
+                          static_cast<Eigen::Index>(members.size()),
+                          [&](Eigen::Index k) { return detail::to_operand(members[static_cast<std::size_t>(k)]); })),
+        size_(static_cast<Eigen::Index>(members.size())),
+        rows_(members.empty() ? 0 : members.front().rows()) {}
+
+  /// Adopts a result of the compiled library.
+  GpuBatch(detail::Value stacked, Eigen::Index size, Eigen::Index rows)
+      : stacked_(std::move(stacked)), size_(size), rows_(rows) {}
+
+  GpuBatch(const GpuBatch&) = default;
+  GpuBatch(GpuBatch&& other) noexcept
+      : stacked_(std::move(other.stacked_)),
+        size_(std::exchange(other.size_, 0)),
+        rows_(std::exchange(other.rows_, 0)) {}
+  ~GpuBatch() = default;
+  GpuBatch& operator=(GpuBatch other) {
+    stacked_ = std::move(other.stacked_);
+    size_ = other.size_;
+    rows_ = other.rows_;
+    return *this;
+  }
+
+  /// From `count` matrices stacked one below the other. Throws ShapeError unless `count` divides the rows.
+  template <class Derived>
+  static GpuBatch from_stacked(const Eigen::DenseBase<Derived>& stacked, Eigen::Index count) {
+    const Eigen::Index rows = detail::rows_per_member(stacked.rows(), count);
+    return GpuBatch(detail::store(detail::to_source<Eigen::Dynamic, Eigen::Dynamic, T>(stacked)), count, rows);
+  }
+
+  /// The number of members, and the shape of each.
+  Eigen::Index size() const { return size_; }
+  Eigen::Index rows() const { return rows_; }
+  Eigen::Index cols() const { return stacked_.cols(); }
+
+  /// A device view of one member. Throws ShapeError if there is no such member.
+  auto operator[](Eigen::Index k) { return stacked_.middleRows(first_row(k), rows_); }
+  auto operator[](Eigen::Index k) const { return stacked_.middleRows(first_row(k), rows_); }
+
+  /// All members, one below the other. It shares the batch's storage, as any copy does.
+  GpuMatrix<T> stacked() const { return stacked_; }
+
+ private:
+  Eigen::Index first_row(Eigen::Index k) const {
+    detail::check_member(k, size_);
+    return k * rows_;
+  }
+
+  GpuMatrix<T> stacked_;
+  Eigen::Index size_ = 0;
+  Eigen::Index rows_ = 0;
+};
+
+namespace detail {
+
+template <class T>
+Operand to_operand(const GpuBatch<T>& batch) {
+  Operand operand = to_operand(batch.stacked());
+  operand.rows = batch.rows();
+  operand.count = batch.size();
+  operand.batched = true;
+  return operand;
+}
+
+template <class X>
+constexpr bool is_batch = false;
+template <class T>
+constexpr bool is_batch<GpuBatch<T>> = true;
+
+/// Enables a function of two arguments that are each a matrix or a batch.
+template <class A, class B>
+using IfMatricesOrBatches = std::enable_if_t<(is_dense<A> || is_batch<A>)&&(is_dense<B> || is_batch<B>), int>;
+
+/// The result of such a function, whose members have `rows` rows: a batch if either argument is one.
+template <class T, class A, class B>
+auto matrix_or_batch(Value result, const Operand& a, const Operand& b, Index rows) {
+  if constexpr (is_batch<A> || is_batch<B>) {
+    return GpuBatch<T>(std::move(result), a.count == 1 ? b.count : a.count, rows);
+  } else {
+    return GpuMatrix<T>(std::move(result));
+  }
+}
+
+}  // namespace detail
+}  // namespace eigenlift

@@ -1,0 +1,49 @@
+// Linear systems. Each function throws ShapeError for shapes that do not fit, and NumericalError for non-finite
+// input, a failed factorisation or a solution that overflows.
+#pragma once
+
+#include "eigenlift/core/linalg.hpp"
+#include "eigenlift/factors.hpp"
+#include "eigenlift/gpu_batch.hpp"
+
+namespace eigenlift {
+namespace detail {
+
+template <class A, class B>
+auto solve_with(Method method, const A& a, const B& b) {
+  const Operand matrix = to_operand(a);
+  const Operand sides = to_operand(b);
+  return matrix_or_batch<LinalgScalar<A, B>, A, B>(solve_square(method, matrix, sides), matrix, sides, matrix.rows);
+}
+
+}  // namespace detail
+
+/// X with A X = B, by Cholesky. A is Hermitian positive definite, and only its lower triangle is read.
+/// The result is a GpuMatrix, or a GpuBatch if either argument is one.
+template <class A, class B, detail::IfMatricesOrBatches<A, B> = 0>
+auto solve_spd(const A& a, const B& b) {
+  return detail::solve_with(detail::Method::cholesky, a, b);
+}
+
+/// X with A X = B, by LU with partial pivoting. Only an exactly zero pivot counts as singular.
+/// The result is a GpuMatrix, or a GpuBatch if either argument is one.
+template <class A, class B, detail::IfMatricesOrBatches<A, B> = 0>
+auto solve(const A& a, const B& b) {
+  return detail::solve_with(detail::Method::lu, a, b);
+}
+
+/// The X of least norm among those that minimise |A X − B|, for an m × n A of any rank.
+/// Singular values below ε max(m, n) times the largest count as zero.
+template <class A, class B>
+auto lstsq(const Eigen::DenseBase<A>& a, const Eigen::DenseBase<B>& b) {
+  return GpuMatrix<detail::LinalgScalar<A, B>>(
+      detail::solve_least_squares(detail::to_operand(a), detail::to_operand(b)));
+}
+
+/// The inverse of a square matrix, by LU.
+template <class A>
+auto inverse(const Eigen::DenseBase<A>& a) {
+  return GpuMatrix<detail::LinalgScalar<A>>(detail::invert(detail::to_operand(a)));
+}
+
+}  // namespace eigenlift

@@ -1,0 +1,28 @@
+# Gives a part Eigen under a namespace of its own: the linker would merge inline functions of the same name with the
+# user's, which may be built for another instruction set and allocator.
+function(eigenlift_use_private_eigen part)
+  target_include_directories(${part} SYSTEM PRIVATE $<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_compile_definitions(${part} PRIVATE Eigen=${part}_eigen EIGEN_DONT_PARALLELIZE EIGEN_NO_DEBUG)
+  # GCC warns of Eigen's packet code once it is inlined into ours.
+  target_compile_options(${part} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+endfunction()
+
+function(eigenlift_add_kernels isa)
+  eigenlift_add_part(eigenlift_${isa} kernels/distances.cpp kernels/products.cpp)
+  eigenlift_use_private_eigen(eigenlift_${isa})
+  target_compile_definitions(eigenlift_${isa} PRIVATE EIGENLIFT_ISA=${isa})
+  target_compile_options(eigenlift_${isa} PRIVATE -O3 -ffp-contract=fast ${ARGN})
+endfunction()
+
+# The slowest files to compile come first.
+eigenlift_add_part(eigenlift_cpu
+  linalg/svd.cpp linalg/eigenvalues.cpp linalg/qr.cpp linalg/solvers.cpp linalg/products.cpp linalg/blas.cpp
+  device.cpp distance.cpp elementwise.cpp kernels/dispatch.cpp)
+eigenlift_use_private_eigen(eigenlift_cpu)
+
+eigenlift_add_kernels(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+  eigenlift_add_kernels(avx2 -mavx2 -mfma)
+  eigenlift_add_kernels(avx512 -mavx512f -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512)
+  target_compile_definitions(eigenlift_cpu PRIVATE EIGENLIFT_X86_KERNELS)
+endif()

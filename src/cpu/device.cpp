@@ -1,0 +1,38 @@
+// The CPU back end. Its "device" memory is the host's, and its transfers are copies, so it counts as a GPU does.
+#include <omp.h>
+#include <unistd.h>
+
+#include "src/cpu/areas.hpp"
+#include "src/cpu/kernels/kernels.hpp"
+#include "src/runtime/device.hpp"
+#include "src/runtime/host_memory.hpp"
+#include "src/runtime/message.hpp"
+
+namespace eigenlift::detail {
+namespace {
+
+std::size_t physical_memory() { return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)); }
+
+class CpuDevice final : public Device {
+ public:
+  CpuDevice(const ContextOptions& options, const std::string& reason)
+      : Device(host, message("CPU (", omp_get_max_threads(), " threads, ", cpu::kernels().name, "), because ", reason),
+               options, physical_memory(), allocate_host) {}
+
+  void upload(const View& from_host, const View& to_device) override { elementwise().copy(from_host, to_device); }
+  void download(const View& from_device, const View& to_host) override { elementwise().copy(from_device, to_host); }
+  void synchronize() override {}
+  void retire() noexcept override {}
+
+  DistanceBackend& distance() override { return cpu::distance(); }
+  ElementwiseBackend& elementwise() override { return cpu::elementwise(); }
+  LinalgBackend& linalg() override { return cpu::linalg(); }
+};
+
+}  // namespace
+
+std::shared_ptr<Device> make_cpu_device(const ContextOptions& options, const std::string& reason) {
+  return std::make_shared<CpuDevice>(options, reason);
+}
+
+}  // namespace eigenlift::detail

@@ -1,0 +1,43 @@
+// Linear algebra on the CPU. Its members are defined by topic, so that the files compile side by side.
+#pragma once
+
+#include "src/linalg/backend.hpp"
+#include "src/runtime/parallel.hpp"
+
+namespace eigenlift::detail::cpu {
+
+/// Calls `body(member)` for a batch: side by side if there are enough members, or else in turn, each with all threads.
+template <class Body>
+void for_each_member(const View& batch, Index depth, const Body& body) {
+  const int threads = threads_for(0.2 * static_cast<double>(batch.size()) * static_cast<double>(depth + 32));
+  parallel_for(batch.count, batch.count >= threads ? threads : 1, [&](Index member, int /*worker*/) { body(member); });
+}
+
+class CpuLinalg final : public LinalgBackend {
+ public:
+  // products.cpp
+  void gemm(Number alpha, const View& a, const View& b, Number beta, const View& c) override;
+  double asum(const View& x) override;
+  double norm(const View& x) override;
+  std::complex<double> dot(const View& x, const View& y) override;
+
+  // solvers.cpp
+  std::optional<BadPivot> cholesky(const View& a) override;
+  void solve_triangular(const View& a, Triangle triangle, const View& b) override;
+  std::optional<BadPivot> lu(const View& a, const View& swaps) override;
+  void solve_lu(const View& a, const View& swaps, const View& b) override;
+
+  // qr.cpp
+  void qr(const View& a, const View& scales) override;
+  void form_q(const View& a, const View& scales) override;
+  void apply_q(const View& a, const View& scales, bool adjoint, const View& b) override;
+
+  // eigenvalues.cpp
+  bool eigh(Driver driver, const View& a, Index first, Index count, const View& values, bool vectors) override;
+  bool eig(Driver driver, const View& a, const View& values, const View& vectors) override;
+
+  // svd.cpp
+  bool svd(Driver driver, const View& a, const View& values, const View& u, const View& v) override;
+};
+
+}  // namespace eigenlift::detail::cpu

@@ -1,0 +1,81 @@
+#include "src/cpu/linalg/widened.hpp"
+
+#include <Eigen/Eigenvalues>
+#include <algorithm>
+#include <limits>
+
+#include "src/cpu/linalg/backend.hpp"
+
+namespace eigenlift::detail::cpu {
+namespace {
+
+using Complex = std::complex<double>;
+
+/// The eigenvectors of an upper triangular matrix. Eigen's own back substitution overflows on a defective matrix,
+/// so this one rescales as it goes.
+Matrix<Complex> triangular_eigenvectors(const Matrix<Complex>& t) {
+  const Index n = t.rows();
+  constexpr double too_large = 1e100;
+  const double least_gap = std::max(std::numeric_limits<double>::epsilon() * t.cwiseAbs().maxCoeff(), 1 / too_large);
+  Matrix<Complex> vectors = Matrix<Complex>::Identity(n, n);
+  parallel_for(n, threads_for(static_cast<double>(n * n * n)), [&](Index k, int /*worker*/) {
+    auto x = vectors.col(k);
+    x.head(k) = -t.col(k).head(k);
+    for (Index i = k - 1; i >= 0; --i) {
+      const Complex gap = t(i, i) - t(k, k);
+      x(i) /= std::abs(gap) < least_gap ? least_gap : gap;
+      if (std::abs(x(i)) > too_large) x *= 1 / too_large;
+      x.head(i) -= x(i) * t.col(i).head(i);
+    }
+  });
+  return vectors;
+}
+
+bool write_unit_vectors(Matrix<Complex> vectors, const View& to) {
+  for (Index j = 0; j < vectors.cols(); ++j) vectors.col(j) *= 1 / vectors.col(j).stableNorm();
+  return narrow_into(vectors, to);
+}
+
+bool general_eigenpairs(const Matrix<Complex>& a, const View& values, const View& vectors) {
+  const Eigen::ComplexSchur<Matrix<Complex>> schur(a, !vectors.empty());
+  return schur.info() == Eigen::Success && narrow_into(schur.matrixT().diagonal(), values) &&
+         (vectors.empty() || write_unit_vectors(schur.matrixU() * triangular_eigenvectors(schur.matrixT()), vectors));
+}
+
+bool general_eigenpairs(const Matrix<double>& a, const View& values, const View& vectors) {
+  const Eigen::EigenSolver<Matrix<double>> solver(a, !vectors.empty());
+  if (solver.info() != Eigen::Success || !narrow_into(solver.eigenvalues(), values)) return false;
+  if (vectors.empty()) return true;
+  // `eigenvectors()` would take a pair with a tiny imaginary part for two real values.
+  const Matrix<double>& packed = solver.pseudoEigenvectors();
+  Matrix<Complex> unpacked = packed.cast<Complex>();
+  for (Index j = 0; j < a.cols(); ++j) {
+    if (solver.eigenvalues()[j].imag() <= 0) continue;
+    unpacked.col(j).imag() = packed.col(j + 1);
+    unpacked.col(j + 1) = unpacked.col(j).conjugate();
+  }
+  return write_unit_vectors(std::move(unpacked), vectors);
+}
+
+}  // namespace
+
+bool CpuLinalg::eigh(Driver driver, const View& a, Index first, Index count, const View& values, bool vectors) {
+  return driver == Driver::fast && with_widened(a, [&](auto matrix) {
+           const Eigen::SelfAdjointEigenSolver<decltype(matrix)> solver(
+               matrix, vectors ? Eigen::ComputeEigenvectors : Eigen::EigenvaluesOnly);
+           return solver.info() == Eigen::Success &&
+                  narrow_into(solver.eigenvalues().segment(first, count), values.block(0, 0, count, 1)) &&
+                  (!vectors ||
+                   narrow_into(solver.eigenvectors().middleCols(first, count), a.block(0, 0, a.rows, count)));
+         });
+}
+
+bool CpuLinalg::eig(Driver driver, const View& a, const View& values, const View& vectors) {
+  // The complex iteration converges on the few real matrices whose double shifts cycle.
+  return with_widened(a, [&](const auto& matrix) {
+    if (driver == Driver::fast) return general_eigenpairs(matrix, values, vectors);
+    return general_eigenpairs(Matrix<Complex>(matrix.template cast<Complex>()), values, vectors);
+  });
+}
+
+}  // namespace eigenlift::detail::cpu

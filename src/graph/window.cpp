@@ -1,0 +1,31 @@
+// The checks on views and destinations.
+#include "eigenlift/core/window.hpp"
+
+#include <algorithm>
+
+#include "eigenlift/core/graph.hpp"
+#include "src/runtime/message.hpp"
+
+namespace eigenlift::detail {
+
+Window Window::block(Index row, Index col, Index height, Index width) const {
+  if (std::min({row, col, height, width}) < 0 || height > rows - row || width > cols - col)
+    throw ShapeError(message("a ", shape(height, width), " block at (", row, ", ", col, ") does not lie inside a ",
+                             shape(*this), " matrix"));
+  return through({height, width, {row, col}});
+}
+
+Window Window::diagonal(Index offset) const {
+  if (offset > cols || offset < -rows)
+    throw ShapeError(message("a ", shape(*this), " matrix has no diagonal ", offset));
+  const Cell start{std::max<Index>(-offset, 0), std::max<Index>(offset, 0)};
+  return through({std::min(rows - start.row, cols - start.col), 1, start, {1, 1}, {0, 0}});
+}
+
+void throw_cannot_assign(Index rows, Index cols, Index needed_rows, Index needed_cols) {
+  const auto size = [](Index needed) { return needed < 0 ? "n" : message(needed); };
+  throw ShapeError(message("cannot assign a ", shape(rows, cols), " matrix to a destination of ", size(needed_rows),
+                           " x ", size(needed_cols)));
+}
+
+}  // namespace eigenlift::detail

@@ -1,0 +1,68 @@
+// What a back end does for linear algebra: BLAS and LAPACK on views.
+#pragma once
+
+#include <optional>
+
+#include "eigenlift/core/linalg.hpp"
+
+namespace eigenlift::detail {
+
+/// The first member of a batch whose factorisation met a bad pivot, and that pivot, both counted from 0.
+struct BadPivot {
+  Index member;
+  Index pivot;
+};
+
+/// Which of a back end's ways to find a spectrum. A call that reports failure may have destroyed its input.
+enum class Driver { fast, careful };
+
+/// Whether BLAS can read a view where it lies, given flags for transposition and for conjugate transposition.
+inline bool is_column_major(const View& a) {
+  return (a.row_stride == 1 || a.rows == 1) && (a.col_stride >= a.rows || a.cols == 1);
+}
+inline bool suits_blas(const View& a) {
+  return is_column_major(a.transposed()) || (is_column_major(a) && !a.conjugated);
+}
+
+/// Unless a function says otherwise, its matrices are finite and column-major, its vectors contiguous, and it works
+/// in place. Packed factors and their vectors have LAPACK's form, so either back end can use what the other made.
+class LinalgBackend {
+ public:
+  virtual ~LinalgBackend() = default;
+
+  /// c = alpha a b + beta c for each member. a and b satisfy `suits_blas`. With beta = 0, c is not read.
+  virtual void gemm(Number alpha, const View& a, const View& b, Number beta, const View& c) = 0;
+
+  /// On one column each, with positive strides and any values. `dot` conjugates x if its view says so.
+  virtual double asum(const View& x) = 0;
+  virtual double norm(const View& x) = 0;
+  virtual std::complex<double> dot(const View& x, const View& y) = 0;
+
+  /// Factorises the lower triangle of each member, and may overwrite the other.
+  virtual std::optional<BadPivot> cholesky(const View& a) = 0;
+
+  /// b = a⁻¹ b for each member, where a is a triangle of a column-major matrix or of the adjoint of one.
+  virtual void solve_triangular(const View& a, Triangle triangle, const View& b) = 0;
+
+  /// `swaps` has an Index for each row of each member. For a batch, its format is the back end's own.
+  virtual std::optional<BadPivot> lu(const View& a, const View& swaps) = 0;
+  virtual void solve_lu(const View& a, const View& swaps, const View& b) = 0;
+
+  /// Leaves R in the upper triangle, and reflectors below it.
+  virtual void qr(const View& a, const View& scales) = 0;
+  /// Turns a matrix of as many reflectors as columns into the thin Q.
+  virtual void form_q(const View& a, const View& scales) = 0;
+  /// b = Q b or Qᴴ b, for the square Q of those reflectors.
+  virtual void apply_q(const View& a, const View& scales, bool adjoint, const View& b) = 0;
+
+  // The spectra take vectors as empty views where none are wanted. Each returns false if it did not converge, or if
+  // the back end has no such driver.
+
+  /// Leaves the chosen values at the start of `values`, which has room for all, and their vectors at the start of a.
+  virtual bool eigh(Driver driver, const View& a, Index first, Index count, const View& values, bool vectors) = 0;
+  virtual bool eig(Driver driver, const View& a, const View& values, const View& vectors) = 0;
+  /// Of a matrix with no more columns than rows.
+  virtual bool svd(Driver driver, const View& a, const View& values, const View& u, const View& v) = 0;
+};
+
+}  // namespace eigenlift::detail

@@ -1,0 +1,125 @@
+// Checks and plans products, transposes and vector reductions.
+#include <utility>
+
+#include "src/graph/node.hpp"
+#include "src/linalg/backend.hpp"
+#include "src/linalg/working_copy.hpp"
+#include "src/runtime/message.hpp"
+#include "src/runtime/portable.hpp"
+
+namespace eigenlift::detail {
+namespace {
+
+Array compacted(Device& device, const Array& a) {
+  const Index count = a.batch_stride == 0 ? 1 : a.count;
+  Array compact = allocate(device, a.type, a.rows, a.cols, "a compact copy of an argument", count);
+  copy(device, a.members(0, count), compact);
+  if (count == 1) compact.batch_stride = 0;
+  return compact;
+}
+
+/// A factor where it lies, unless it has no stride of 1, or is conjugated but not transposed.
+Array factor(Device& device, const Operand& operand) {
+  const Array a = resident(device, operand);
+  return suits_blas(a) ? a : compacted(device, a);
+}
+
+void check_inner_sizes(const char* function, const Operand& a, const Operand& b) {
+  if (a.cols != b.rows)
+    throw ShapeError(
+        message(function, ": A is ", shape(a), " and B is ", shape(b), ", but A's columns must match B's rows"));
+}
+
+/// The coefficients as one column with a positive stride. `in_order` keeps them in column-major order.
+Array flattened(Device& device, const Operand& operand, bool in_order) {
+  const Array x = resident(device, operand);
+  View flat = x.rows == 1 || (!in_order && x.transposed().contiguous()) ? x.transposed() : View(x);
+  if (!in_order && flat.cols == 1 && flat.row_stride < 0) {
+    flat = flat.block(flat.rows - 1, 0, flat.rows, 1);
+    flat.row_stride = -flat.row_stride;
+  }
+  const bool usable = flat.contiguous() || (flat.cols == 1 && flat.row_stride > 0);
+  Array column = usable ? x.showing(flat) : compacted(device, x.showing(flat));
+  if (column.contiguous()) column.row_stride = 1;
+  column.rows *= std::exchange(column.cols, 1);
+  return column;
+}
+
+bool is_empty(const Operand& x) { return x.rows == 0 || x.cols == 0; }
+
+}  // namespace
+
+Value product(const Operand& a, const Operand& b) {
+  check_inner_sizes("matmul", a, b);
+  const Index count = broadcast_count("matmul", a, b);
+  constexpr const char* purpose = "matmul: the result";
+  Device& device = current_device();
+  Array result = allocate(device, a.type, checked_product(count, a.rows, purpose), b.cols, purpose);
+  if (result.empty() || a.cols == 0) {
+    fill(device, result, {});
+  } else {
+    device.linalg().gemm(number(a.type, 1), factor(device, a), factor(device, b), {}, result.unstacked(count, a.rows));
+  }
+  return adopt(std::move(result));
+}
+
+void accumulate_product(Number alpha, Operand a, Operand b, Number beta, const Place& c) {
+  check_inner_sizes("gemm", a, b);
+  const Window& window = c.window();
+  if (window.rows != a.rows || window.cols != b.cols)
+    throw ShapeError(message("gemm: C is ", shape(window), " but the product is ", shape(a.rows, b.cols)));
+  if (window.rows == 0 || window.cols == 0) return;
+
+  const auto is_zero = [&](Number x) {
+    return with_field(
+        a.type, [&](auto tag) { return x.as<typename decltype(tag)::type>() == typename decltype(tag)::type(0); });
+  };
+  if (a.cols == 0 || is_zero(alpha)) {  // BLAS reads neither factor then.
+    const Operand scale = operand_of(constant(a.type, window.rows, window.cols, beta));
+    return is_zero(beta) ? c.write(scale) : c.update(Op::multiply, scale);
+  }
+
+  const Array target = writable(c, {&a, &b});
+  Device& device = target.device();
+  const Array left = factor(device, a);
+  const Array right = factor(device, b);
+  if (is_column_major(target)) return device.linalg().gemm(alpha, left, right, beta, target);
+  if (is_column_major(target.transposed()) && !left.conjugated && !right.conjugated)
+    return device.linalg().gemm(alpha, right.transposed(), left.transposed(), beta, target.transposed());
+  const Array compact = compacted(device, target);
+  device.linalg().gemm(alpha, left, right, beta, compact);
+  copy(device, compact, target);
+}
+
+Value transposed_copy(const Operand& a, bool conjugate) {
+  Device& device = current_device();
+  Array result = allocate(device, a.type, a.cols, a.rows, "transpose: the result");
+  evaluate(device, transposed(a, conjugate), result);
+  return adopt(std::move(result));
+}
+
+double absolute_sum(const Operand& x) {
+  Device& device = current_device();
+  return is_empty(x) ? 0 : device.linalg().asum(flattened(device, x, false));
+}
+
+double euclidean_norm(const Operand& x) {
+  Device& device = current_device();
+  return is_empty(x) ? 0 : device.linalg().norm(flattened(device, x, false));
+}
+
+std::complex<double> inner_product(const Operand& x, const Operand& y) {
+  const bool row_and_column = (x.rows == 1 || x.cols == 1) && x.rows == y.cols && x.cols == y.rows;
+  if (!row_and_column && (x.rows != y.rows || x.cols != y.cols))
+    throw ShapeError(message("dot: x is ", shape(x), " and y is ", shape(y),
+                             ", but they must be vectors of one length or have one shape"));
+  if (is_empty(x)) return 0;
+  Device& device = current_device();
+  const Array left = flattened(device, x, true);
+  const Array right = flattened(device, y, true);
+  // A back end conjugates only its first argument, so a flag on the second moves to the first and to the result.
+  if (right.conjugated) return std::conj(device.linalg().dot(left, right.conjugate()));
+  return device.linalg().dot(left.conjugate(), right);
+}
+
+}  // namespace eigenlift::detail

@@ -1,0 +1,97 @@
+#include "src/linalg/working_copy.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "src/runtime/message.hpp"
+#include "src/runtime/portable.hpp"
+
+namespace eigenlift::detail {
+
+WorkingCopy& WorkingCopy::require_finite() {
+  if (fault) throw NumericalError(*fault);
+  return *this;
+}
+
+WorkingCopy& WorkingCopy::normalise() {
+  exponent = largest > 0 ? std::ilogb(largest) : 0;
+  if (exponent != 0) device().elementwise().scale(*this, -exponent);
+  return *this;
+}
+
+WorkingCopy load(Role role, const Operand& a, Part part, const Array& memory) {
+  WorkingCopy work{memory, std::nullopt};
+  if (work.empty()) return work;
+  Device& device = work.device();
+  evaluate(device, a, work);
+  device.elementwise().keep(work, part);
+  const Survey survey = device.elementwise().survey(work, part);
+  work.largest = survey.largest;
+  if (const auto at = survey.non_finite) {
+    work.fault = message(role.function, ": entry (", at->row, ", ", at->col, ") of ", role.argument,
+                         of_member(a.batched, at->member), " is not finite");
+  }
+  return work;
+}
+
+WorkingCopy working_copy(Device& device, Role role, const Operand& a, Part part, Index count) {
+  return load(role, a, part, allocate(device, a.type, a.rows, a.cols, "a solver's working copy", count));
+}
+
+WorkingCopy scaled_copy(Device& device, const char* function, const Operand& a, Part part) {
+  return working_copy(device, {function, "A"}, a, part).require_finite().normalise();
+}
+
+WorkingCopy tall_working_copy(Device& device, const char* function, const Operand& a, Part part) {
+  if (a.rows >= a.cols) return scaled_copy(device, function, a, part);
+  return working_copy(device, {function, "A's adjoint"}, transposed(a, true), part).require_finite().normalise();
+}
+
+void finish_result(const Array& result, int exponent, const char* function, const char* what) {
+  if (result.empty()) return;
+  ElementwiseBackend& elementwise = result.device().elementwise();
+  if (exponent != 0) elementwise.scale(result, exponent);
+  if (const auto at = elementwise.survey(result, Part::all).non_finite)
+    throw NumericalError(message(function, ": ", what, of_member(result.count > 1, at->member),
+                                 " overflows; the matrix is too near singular, or the data too large"));
+}
+
+Operand transposed(const Operand& a, bool conjugate) {
+  Operand other{a.type, a.cols, a.rows, a.value, nullptr};
+  if (other.value) {
+    other.value->window = a.value->window.transposed();
+    other.value->conjugated = a.value->conjugated != conjugate;
+  } else {
+    other.host = [&a, conjugate] {
+      const HostArray host = a.host();
+      return HostArray{conjugate ? host.view.adjoint() : host.view.transposed(), host.owner};
+    };
+  }
+  return other;
+}
+
+void require_square(const char* function, const Operand& a) {
+  if (a.rows != a.cols) throw ShapeError(message(function, ": A is ", shape(a), ", but must be square"));
+}
+
+void require_rows(const char* function, Index rows, Index cols, const Operand& b) {
+  if (b.rows != rows)
+    throw ShapeError(
+        message(function, ": A is ", shape(rows, cols), " and B is ", shape(b), ", but their rows must match"));
+}
+
+Number number(ScalarType type, double value) {
+  return is_single(type) ? Number::of(static_cast<float>(value)) : Number::of(value);  // An imaginary part follows.
+}
+
+std::vector<std::complex<double>> peek_diagonal(const Array& a) {
+  if (a.empty()) return {};
+  return with_field(a.type, [&](auto tag) {
+    const auto values = peek<typename decltype(tag)::type>(a.device(), a.diagonal());
+    return std::vector<std::complex<double>>(values.begin(), values.end());
+  });
+}
+
+std::string of_member(bool batched, Index member) { return batched ? message(" of batch member ", member) : ""; }
+
+}  // namespace eigenlift::detail

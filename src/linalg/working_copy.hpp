@@ -1,0 +1,61 @@
+// The one copy of its input that a solver works in: checked, and scaled if need be.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "src/elementwise/backend.hpp"
+#include "src/graph/node.hpp"
+
+namespace eigenlift::detail {
+
+/// An argument's name in errors, such as {"solve", "B"}.
+struct Role {
+  const char* function;
+  const char* argument;
+};
+
+struct WorkingCopy : Array {
+  std::optional<std::string> fault;  ///< Names the first non-finite entry, if there is one.
+  double largest = 0;                ///< The largest real or imaginary part of the input.
+  int exponent = 0;                  ///< The copy is the input divided by 2 to this power.
+
+  /// Throws NumericalError if there is a fault.
+  WorkingCopy& require_finite();
+
+  /// Brings the largest entry near 1, exactly, for the methods that square entries.
+  WorkingCopy& normalise();
+};
+
+/// Fills `memory` with one part of an argument, and zeros elsewhere. Entries outside that part may be anything.
+WorkingCopy load(Role role, const Operand& a, Part part, const Array& memory);
+
+/// The same in new column-major memory, for `count` members.
+WorkingCopy working_copy(Device& device, Role role, const Operand& a, Part part = Part::all, Index count = 1);
+
+/// A finite, normalised working copy of the argument A.
+WorkingCopy scaled_copy(Device& device, const char* function, const Operand& a, Part part);
+
+/// The same, but of A's adjoint if A is wide.
+WorkingCopy tall_working_copy(Device& device, const char* function, const Operand& a, Part part);
+
+/// Multiplies by a power of two, and throws NumericalError, naming `what`, unless the result is finite.
+void finish_result(const Array& result, int exponent, const char* function, const char* what);
+
+/// The transpose or adjoint of an argument, with no copy.
+Operand transposed(const Operand& a, bool conjugate);
+
+/// Throws ShapeError.
+void require_square(const char* function, const Operand& a);
+void require_rows(const char* function, Index rows, Index cols, const Operand& b);
+
+Number number(ScalarType type, double value);
+
+/// A matrix's diagonal on the host.
+std::vector<std::complex<double>> peek_diagonal(const Array& a);
+
+/// " of batch member k", or nothing for a single matrix.
+std::string of_member(bool batched, Index member);
+
+}  // namespace eigenlift::detail

@@ -1,0 +1,59 @@
+#include "src/runtime/array.hpp"
+
+#include "src/elementwise/backend.hpp"
+#include "src/runtime/message.hpp"
+
+namespace eigenlift::detail {
+
+Index checked_product(Index a, Index b, const char* purpose) {
+  Index product = 0;
+  if (__builtin_mul_overflow(a, b, &product))
+    throw OutOfMemory(message(purpose, " is too large: ", shape(a, b), " overflows a 64-bit size"));
+  return product;
+}
+
+Array allocate(Device& device, ScalarType type, Index rows, Index cols, const char* purpose, Index count) {
+  Array array{{nullptr, type, rows, cols, 1, rows, count, checked_product(rows, cols, purpose)}, nullptr};
+  if (array.empty()) return array;
+  const auto description = [&] {
+    return message(purpose, " (", count == 1 ? "" : message(count, " of "), shape(rows, cols), ")");
+  };
+  Index bytes = 0;
+  if (__builtin_mul_overflow(checked_product(array.batch_stride, count, purpose), size_of(type), &bytes))
+    throw OutOfMemory(message(description(), " is too large: its bytes overflow a 64-bit size"));
+  array.buffer = std::make_shared<Buffer>(device, device.pool.acquire(static_cast<std::size_t>(bytes), description));
+  array.data = array.buffer->data();
+  return array;
+}
+
+void copy(Device& device, const View& from, const View& to) {
+  if (!to.empty()) device.elementwise().copy(from, to);
+}
+
+void fill(Device& device, const View& to, Number value) {
+  Program program;
+  program.push({Op::constant, false, nullptr, 0, 0, value});
+  if (!to.empty()) device.elementwise().run(program, to);
+}
+
+Array copy_across(const Array& source, Device& target) {
+  Array result = allocate(target, source.type, source.rows, source.cols, "a matrix from another context");
+  Device& origin = source.device();
+  if (origin.address_space == target.address_space) {
+    origin.synchronize();
+    copy(target, source, result);
+    target.synchronize();  // The origin may reuse the memory once we let go of it.
+    return result;
+  }
+  if (origin.address_space == Device::host) {
+    target.upload(source, result);
+  } else if (target.address_space == Device::host) {
+    origin.download(source, result);
+  } else {
+    return copy_across(copy_across(source, device_in(Device::host)), target);
+  }
+  target.counters.count_upload(result.bytes());
+  return result;
+}
+
+}  // namespace eigenlift::detail

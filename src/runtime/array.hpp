@@ -1,0 +1,59 @@
+// Device memory with an owner.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "src/runtime/device.hpp"
+
+namespace eigenlift::detail {
+
+/// A lease on a device's pool, or with no block, a note of whose address space the user's own memory is in.
+class Buffer {
+ public:
+  explicit Buffer(Device& device, Pool::Lease lease = {})
+      : device_(device.shared_from_this()), lease_(std::move(lease)) {}
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  ~Buffer() {
+    if (lease_.block) device_->pool.release(std::move(lease_));
+  }
+
+  Device& device() const { return *device_; }
+  void* data() const { return lease_.block.get(); }
+
+ private:
+  std::shared_ptr<Device> device_;
+  Pool::Lease lease_;
+};
+
+/// A view that keeps its memory alive. An empty one may have no buffer.
+struct Array : View {
+  std::shared_ptr<Buffer> buffer;
+
+  Device& device() const { return buffer->device(); }
+  Array showing(const View& view) const { return {view, buffer}; }
+};
+
+/// a × b. Throws OutOfMemory, naming `purpose`, if that overflows.
+Index checked_product(Index a, Index b, const char* purpose);
+
+/// Uninitialised, contiguous matrices. Throws OutOfMemory, naming `purpose`.
+Array allocate(Device& device, ScalarType type, Index rows, Index cols, const char* purpose, Index count = 1);
+
+/// Copies within one device, between any layouts.
+void copy(Device& device, const View& from, const View& to);
+void fill(Device& device, const View& to, Number value);
+
+/// A contiguous copy of one matrix on another device.
+Array copy_across(const Array& source, Device& target);
+
+/// A few values for the library's own decisions. The counters do not see this.
+template <class T>
+std::vector<T> peek(Device& device, const View& values) {
+  std::vector<T> host(static_cast<std::size_t>(values.size()));
+  if (!host.empty()) device.download(values, {host.data(), values.type, values.rows, values.cols, 1, values.rows});
+  return host;
+}
+
+}  // namespace eigenlift::detail

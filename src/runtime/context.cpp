@@ -1,0 +1,123 @@
+#include "eigenlift/core/context.hpp"
+
+#include <cstdlib>
+#include <map>
+#include <mutex>
+#include <string_view>
+
+#include "src/runtime/device.hpp"
+#include "src/runtime/message.hpp"
+
+namespace eigenlift {
+namespace detail {
+
+/// Lives as long as any Context or ScopedContext refers to it. The device may live longer.
+class ContextState {
+ public:
+  explicit ContextState(std::shared_ptr<Device> device) : device_(std::move(device)) {}
+  ContextState(const ContextState&) = delete;
+  ContextState& operator=(const ContextState&) = delete;
+  ~ContextState() {
+    device_->retire();
+    device_->pool.close();
+  }
+
+  Device& device() const { return *device_; }
+
+ private:
+  std::shared_ptr<Device> device_;
+};
+
+namespace {
+
+thread_local ContextState* scoped_context = nullptr;
+
+std::shared_ptr<Device> make_device(Backend backend, const ContextOptions& options) {
+  if (backend == Backend::cpu) return make_cpu_device(options, "the context asked for it");
+  if (const auto obstacle = cuda_obstacle(options.device))
+    throw DeviceError(message("the CUDA back end was asked for, but ", *obstacle));
+  return make_cuda_device(options);
+}
+
+std::shared_ptr<Device> make_default_device() {
+  const char* variable = std::getenv("EIGENLIFT_BACKEND");
+  const std::string_view choice = variable == nullptr ? "" : variable;
+  if (choice == "cpu") return make_cpu_device({}, "EIGENLIFT_BACKEND is cpu");
+  if (choice == "cuda") return make_device(Backend::cuda, {});
+  if (!choice.empty()) throw ArgumentError(message("EIGENLIFT_BACKEND is '", choice, "', but must be cpu or cuda"));
+  const auto obstacle = cuda_obstacle(0);
+  return obstacle ? make_cpu_device({}, *obstacle) : make_cuda_device({});
+}
+
+/// Standing devices are never destroyed, so that global objects can use them whatever the order of exit.
+Device& default_device() {
+  static const auto* const device = new std::shared_ptr<Device>(make_default_device());
+  return **device;
+}
+
+}  // namespace
+
+Device& current_device() { return scoped_context != nullptr ? scoped_context->device() : default_device(); }
+
+Device& device_in(int address_space) {
+  if (current_device().address_space == address_space) return current_device();
+  static auto* const standing = new std::map<int, std::shared_ptr<Device>>();
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  std::shared_ptr<Device>& device = (*standing)[address_space];
+  if (!device) {
+    device =
+        address_space == Device::host ? make_device(Backend::cpu, {}) : make_device(Backend::cuda, {address_space});
+  }
+  return *device;
+}
+
+void count_host_fallback(Device& device, const char* what) {
+  if (device.strict) throw HostFallback(message(what, " would run on the host, which this strict context forbids"));
+  ++device.counters.host_fallbacks;
+}
+
+}  // namespace detail
+
+Context::Context(Backend backend, ContextOptions options)
+    : state_(std::make_shared<detail::ContextState>(detail::make_device(backend, options))) {}
+
+ScopedContext::ScopedContext(Context& context)
+    : state_(context.state_), previous_(std::exchange(detail::scoped_context, state_.get())) {}
+
+ScopedContext::~ScopedContext() { detail::scoped_context = previous_; }
+
+bool gpu_available() noexcept {
+  try {
+    return !detail::cuda_obstacle(0);
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+Backend backend() {
+  return detail::current_device().address_space == detail::Device::host ? Backend::cpu : Backend::cuda;
+}
+
+std::string describe_backend() { return detail::current_device().description; }
+
+void synchronize() { detail::current_device().synchronize(); }
+
+void release_memory() { detail::current_device().pool.trim(); }
+
+Stats stats() {
+  const detail::Device& device = detail::current_device();
+  const detail::Counters& counters = device.counters;
+  return {counters.uploads,          counters.downloads,      counters.bytes_uploaded,
+          counters.bytes_downloaded, counters.host_fallbacks, device.pool.peak()};
+}
+
+void reset_stats() {
+  detail::Device& device = detail::current_device();
+  detail::Counters& counters = device.counters;
+  counters.uploads = counters.downloads = counters.host_fallbacks = 0;
+  counters.bytes_uploaded = counters.bytes_downloaded = 0;
+  device.pool.reset_peak();
+}
+
+}  // namespace eigenlift

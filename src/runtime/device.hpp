@@ -1,0 +1,96 @@
+// What a back end provides. Each area has its own interface; a Device hands them out.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "eigenlift/core/context.hpp"
+#include "eigenlift/core/view.hpp"
+#include "src/runtime/pool.hpp"
+
+namespace eigenlift::detail {
+
+class DistanceBackend;
+class ElementwiseBackend;
+class LinalgBackend;
+
+struct Counters {
+  std::atomic<std::size_t> uploads = 0;
+  std::atomic<std::size_t> downloads = 0;
+  std::atomic<std::size_t> bytes_uploaded = 0;
+  std::atomic<std::size_t> bytes_downloaded = 0;
+  std::atomic<std::size_t> host_fallbacks = 0;
+
+  void count_upload(Index bytes) {
+    ++uploads;
+    bytes_uploaded += static_cast<std::size_t>(bytes);
+  }
+  void count_download(Index bytes) {
+    ++downloads;
+    bytes_downloaded += static_cast<std::size_t>(bytes);
+  }
+};
+
+/// The back end of one context. Its buffers keep it alive, so a matrix may outlive the context.
+/// Back ends are never given an empty view.
+class Device : public std::enable_shared_from_this<Device> {
+ public:
+  /// The address space of the CPU back end. A GPU's is its number.
+  static constexpr int host = -1;
+
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  virtual ~Device() = default;
+
+  /// Copies between host and device memory of any layouts. On return the host memory is free for other use.
+  virtual void upload(const View& from_host, const View& to_device) = 0;
+  virtual void download(const View& from_device, const View& to_host) = 0;
+  virtual void synchronize() = 0;
+
+  /// The context is gone: finish its work, and stop using anything that it borrowed.
+  virtual void retire() noexcept = 0;
+
+  virtual DistanceBackend& distance() = 0;
+  virtual ElementwiseBackend& elementwise() = 0;
+  virtual LinalgBackend& linalg() = 0;
+
+  const int address_space;
+  const std::string description;
+  const bool strict;
+  Pool pool;
+  Counters counters;
+
+ protected:
+  Device(int space, std::string name, const ContextOptions& options, std::size_t capacity,
+         std::function<Block(std::size_t)> allocate)
+      : address_space(space),
+        description(std::move(name)),
+        strict(options.strict),
+        pool(options.memory_limit == 0 || options.memory_limit > capacity ? capacity : options.memory_limit,
+             std::move(allocate)) {}
+};
+
+/// The device of this thread's current context.
+Device& current_device();
+
+/// The current device if it has this address space, and otherwise a standing one that has.
+Device& device_in(int address_space);
+
+/// Records that `what` runs on the host. Throws HostFallback if the device is strict.
+void count_host_fallback(Device& device, const char* what);
+
+// Each back end defines its part of these. Without a CUDA Toolkit, no_cuda.cpp declines the rest.
+
+std::shared_ptr<Device> make_cpu_device(const ContextOptions& options, const std::string& reason);
+std::shared_ptr<Device> make_cuda_device(const ContextOptions& options);
+
+/// Why this GPU cannot be used, or nothing if it can.
+std::optional<std::string> cuda_obstacle(int device);
+
+/// The address space that a pointer belongs to.
+int address_space_of(const void* pointer);
+
+}  // namespace eigenlift::detail
