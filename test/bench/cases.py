@@ -1,0 +1,82 @@
+"""The benchmark cases, with their targets on an H100 or on two CPU cores."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Case:
+    operation: str
+    scalar: str = "double"
+    variant: str = "-"  # A metric, or the storage orders of a product.
+    n: int = 0
+    m: int = 0
+    d: int = 0
+    count: int = 1
+    target: str = ""
+
+    def argument(self) -> str:
+        return f"{self.operation} {self.scalar} {self.variant} {self.n} {self.m} {self.d} {self.count}"
+
+    def label(self) -> str:
+        sizes = f"{self.n} x {self.m}" + (f", d = {self.d}" if self.d else "")
+        batch = f"{self.count} of " if self.count > 1 else ""
+        variant = "" if self.variant == "-" else f" {self.variant}"
+        return f"{self.operation}{variant}, {self.scalar}, {batch}{sizes}"
+
+
+def square(operation: str, n: int, target: str = "", scalar: str = "double", variant: str = "-") -> Case:
+    return Case(operation, scalar, variant, n, n, target=target)
+
+
+N = 16384
+MAIN_METRICS = ("euclidean", "cityblock", "cosine")
+
+DISTANCES = [
+    *(Case("cdist", "float", metric, N, N, 3, target="0.55") for metric in MAIN_METRICS),
+    *(Case("cdist", "float", metric, N, N, 128, target="3.3") for metric in MAIN_METRICS),
+    Case("cdist", "float", "cityblock", N, N, 1024, target="26"),
+    Case("cdist", "double", "cityblock", N, N, 128, target="6.5"),
+    Case("cdist", "float", "minkowski:3", N, N, 128, target="7"),
+    Case("cdist", "float", "minkowski:2.5", N, N, 128, target="30"),
+    Case("pdist", "float", "cityblock", N, N, 128, target="2"),
+    Case("cdist", "float", "cityblock", 256, 256, 64, 1024, target="0.8"),
+]
+
+OTHER_SHAPES = [
+    Case("cdist_row_major", "float", "euclidean", N, N, 128),
+    Case("cdist", "float", "euclidean", N - 1, N - 1, 3),
+    Case("cdist", "double", "euclidean", N, N, 128),
+    Case("cdist", "float", "chebyshev", N, N, 128),
+    Case("cdist", "float", "euclidean", 1, 1_000_000, 128),
+    Case("cdist_row_major", "float", "euclidean", 1, 1_000_000, 128),
+    Case("cdist", "float", "euclidean", 1, 10_000_000, 3),
+    Case("cdist", "float", "euclidean", 8, 8, 3, 100_000),
+    Case("cdist", "float", "euclidean", 32, 32, 16, 10_000),
+    Case("cdist_host", "float", "euclidean", N, N, 128),
+]
+
+CPU_DISTANCES = [
+    Case("cdist_host", scalar, metric, 2048, 2048, 128, target=target)
+    for scalar, target in (("float", "10x"), ("double", "5x"))
+    for metric in MAIN_METRICS
+]
+
+LINALG = [
+    *(square("matmul", 8192, "20", variant=orders) for orders in ("cc", "cr", "rc", "rr")),
+    square("solve_spd", 8192, "11.5"),
+    square("asum", 8192, "0.35"),
+    square("svd", 2048, "125"),
+    *(square(operation, n, "0.91x") for operation in ("solve", "qr", "eigh") for n in (2048, 8192)),
+    square("eig", 2048, "0.91x"),
+    *(
+        square(operation, 8192, target, scalar)
+        for scalar in ("float", "double", "complex")
+        for operation, target in (("copy", ""), ("transpose", "1.25 copies"))
+    ),
+]
+
+# Sizes at which Eigen on the host takes seconds, not hours.
+HOST_LINALG = [
+    *(square(operation, 2048) for operation in ("matmul", "transpose", "asum", "solve_spd", "solve", "qr")),
+    *(square(operation, 1024) for operation in ("eigh", "svd", "eig")),
+]

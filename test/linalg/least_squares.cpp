@@ -1,0 +1,90 @@
+// QR and lstsq.
+#include <array>
+
+#include "test/linalg/oracle.hpp"
+
+using namespace test;
+using Eigen::MatrixXf;
+
+namespace {
+
+constexpr std::array<Index, 2> shapes[] = {{0, 0}, {0, 3},  {3, 0},  {1, 1},   {2, 1},   {1, 3},
+                                           {5, 5}, {10, 3}, {3, 10}, {50, 50}, {70, 55}, {50, 60}};
+
+/// The gradient Aᴴ(B − A X), which is zero at a least-squares solution.
+template <class T>
+double gradient_residual(const Exact& a, const Exact& x, const Exact& b) {
+  const long double scale = norm(adjoint(a)) * (norm(a) * norm(x) + norm(b)) * std::max(a.rows(), a.cols());
+  return residual(times(adjoint(a), times(a, x)), times(adjoint(a), b), scale * precision<T>.epsilon);
+}
+
+}  // namespace
+
+FIELD_TEST_CASE(qr_on_lapacks_matrices) {
+  for (const auto& [m, n] : shapes) {
+    bool by_rows = false;
+    for (const Sample& sample : all_samples(m, n, precision<T>)) {
+      BOOST_TEST_CONTEXT(sample.kind << ", " << m << " x " << n) {
+        const Matrix<T> a = rounded<T>(sample.matrix);
+        const el::QR<T> qr = el::qr(*Stored<T>(a, by_rows = !by_rows));
+        const Exact q = exact(qr.matrixQ());
+        const Exact r = exact(qr.matrixR());
+        BOOST_CHECK(q.cols() == std::min(m, n) && r.isUpperTriangular(0));
+        BOOST_TEST(residual(times(q, r), exact(a), norm(exact(a)) * m * precision<T>.epsilon) < solver_limit);
+        BOOST_TEST(orthogonality(q, precision<T>) < solver_limit);
+      }
+    }
+  }
+}
+
+FIELD_TEST_CASE(least_squares_on_lapacks_matrices) {
+  for (const auto& [m, n] : shapes) {
+    int orders = 0;
+    for (const Sample& sample : all_samples(m, n, precision<T>)) {
+      BOOST_TEST_CONTEXT(sample.kind << ", " << m << " x " << n) {
+        const Matrix<T> a = rounded<T>(sample.matrix);
+        const Matrix<T> b = gaussian<T>(m, 2, 1);
+        ++orders;
+        const Stored<T> matrix(a, orders % 2 == 1);
+        const Stored<T> sides(b, orders / 2 % 2 == 1);
+        BOOST_TEST(gradient_residual<T>(exact(a), exact(el::lstsq(*matrix, *sides)), exact(b)) < solver_limit);
+        if (sample.kind == "condition 2" || sample.kind == "upper")
+          BOOST_TEST(gradient_residual<T>(exact(a), exact(el::qr(*matrix).solve(*sides)), exact(b)) < solver_limit);
+      }
+    }
+  }
+}
+
+/// For A = U S Vᴴ the pseudoinverse is the adjoint of U S⁺ Vᴴ.
+FIELD_TEST_CASE(lstsq_has_the_least_norm) {
+  const auto dropped = precision<T>.epsilon;
+  for (const auto& [m, n] : {std::array<Index, 2>{40, 4}, {4, 40}, {30, 30}, {20, 35}}) {
+    for (const long double last : {0.25L, dropped}) {
+      const Matrix<T> a = rounded<T>(with_singular_values(m, n, {2, 1, 0.5, last}, precision<T>.complex));
+      const Exact inverse =
+          adjoint(with_singular_values(m, n, {0.5, 1, 2, last == dropped ? 0 : 1 / last}, precision<T>.complex));
+      const Matrix<T> b = gaussian<T>(m, 3, 2);
+      const Exact expected = times(inverse, exact(b));
+      BOOST_TEST(residual(exact(el::lstsq(a, b)), expected, 64 * norm(expected) * precision<T>.epsilon) < solver_limit);
+    }
+  }
+  BOOST_TEST(el::stats().host_fallbacks == 0U);
+}
+
+TEST_CASE(a_dependent_column) {
+  const MatrixXf a{{1, 0, 1}, {0, 1, 1}, {1, 1, 2}, {2, -1, 1}};
+  BOOST_CHECK(el::lstsq(a, a.col(2)).to_host().isApprox(MatrixXf{{1}, {1}, {2}} / 3));
+}
+
+TEST_CASE(least_squares_failures) {
+  const MatrixXf ones = MatrixXf::Ones(3, 1);
+  const el::QR<float> flat = el::GpuMatrix<float>(3, 2).householderQr();
+  BOOST_CHECK(flat.info() == Eigen::NumericalIssue && el::qr(ones).info() == Eigen::Success);
+  CHECK_ERROR(flat.solve(ones), NumericalError, "pivot 0");
+  CHECK_ERROR(el::qr(quiet_nan<float> * ones).matrixQ(), NumericalError, "not finite");
+  CHECK_ERROR(el::lstsq(quiet_nan<float> * ones, ones), NumericalError, "lstsq", "of A");
+  CHECK_ERROR(el::lstsq(ones, quiet_nan<float> * ones), NumericalError, "lstsq", "of B");
+  el::reset_stats();
+  CHECK_ERROR(el::lstsq(ones, ones.transpose()), ShapeError, "3 x 1", "1 x 3");
+  BOOST_CHECK(moved(0, 0));
+}

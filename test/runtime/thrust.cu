@@ -1,0 +1,91 @@
+// Sharing memory, streams and errors with the user's own CUDA code.
+#include <thrust/fill.h>
+#include <thrust/reduce.h>
+#include <thrust/sequence.h>
+
+#include <eigenlift/thrust.hpp>
+
+#include "test/support/matrices.hpp"
+
+using namespace test;
+using Eigen::MatrixXf;
+
+GPU_TEST_CASE(views_wrap_a_vector_with_no_copy) {
+  thrust::device_vector<float> memory(7);
+  thrust::sequence(memory.begin(), memory.end());
+  BOOST_CHECK(same(el::view(memory, 2, 3), MatrixXf{{0, 2, 4}, {1, 3, 5}}));
+  BOOST_CHECK(same(el::view(std::as_const(memory), 2, 3, Eigen::RowMajor), MatrixXf{{0, 1, 2}, {3, 4, 5}}));
+  const auto reversed = el::view(memory.data() + 6, 4, 1, -2, 0);
+  BOOST_CHECK(same(el::pdist(reversed), Eigen::VectorXf{{2, 4, 6, 2, 4, 2}}));
+  BOOST_TEST(el::asum(reversed) == 12);
+  BOOST_TEST(el::dot(reversed, el::view(memory.data() + 1, 4, 1, 0, 0)) == 12);
+  BOOST_CHECK(moved(0, 3));
+  CHECK_ERROR(el::view(memory, 2, 4), ShapeError, "8 elements", "has 7");
+  CHECK_ERROR(el::view(static_cast<float*>(nullptr), 1, 1, 1, 1), ArgumentError, "null");
+}
+
+GPU_TEST_CASE(writes_reach_the_vector_and_copies_do_not_follow_it) {
+  thrust::device_vector<float> memory(4);
+  thrust::sequence(memory.begin(), memory.end());
+  auto view = el::view(memory, 2, 2);
+  const el::GpuMatrix<float> copy = view;
+  const auto doubled = 2 * view;
+  view += el::view(memory, 2, 2, Eigen::RowMajor);
+  BOOST_TEST(float(memory[1]) == 3);
+  BOOST_TEST(view(0, 1) == 3);
+  thrust::fill(memory.begin(), memory.end(), 9.0F);
+  BOOST_TEST(view(0, 1) == 9);
+  BOOST_CHECK(same(copy, MatrixXf{{0, 2}, {1, 3}}) && same(doubled, MatrixXf{{0, 4}, {2, 6}}));
+
+  el::Context cpu(el::Backend::cpu);
+  const el::ScopedContext scope(cpu);
+  view.col(0) = Eigen::Vector2f(1, 2);
+  BOOST_TEST(el::asum(view) == 21);
+  BOOST_TEST(float(memory[1]) == 2);
+}
+
+GPU_TEST_CASE(thrust_algorithms_run_on_a_matrix) {
+  el::GpuMatrix<float> g = RowMatrix<float>{{1, 2}, {3, 4}};
+  const el::GpuMatrix<float> before = g;
+  BOOST_TEST(thrust::reduce(el::begin(before), el::end(before)) == 10);
+  BOOST_TEST(float(el::begin(before)[1]) == 3);
+  BOOST_TEST(g(0, 0) == 1);
+  const auto first = el::begin(g);
+  const el::GpuMatrix<float> between = g;
+  thrust::fill(first, first + 4, 5.0F);
+  BOOST_TEST(g(0, 0) == 5);
+  BOOST_CHECK(same(between, before) && before(0, 0) == 1);
+}
+
+GPU_TEST_CASE(a_failed_call_of_the_users_is_not_ours) {
+  const MatrixXf x = MatrixXf::Identity(2, 2);
+  const auto fail = [] {
+    void* memory = nullptr;
+    BOOST_TEST(cudaMalloc(&memory, std::size_t{1} << 50) != cudaSuccess);
+  };
+  fail();
+  BOOST_CHECK(same(el::pdist(x, el::Metric::cityblock()), MatrixXf{{2}}));
+  fail();
+  BOOST_CHECK(same(el::solve(x, x), x));
+}
+
+GPU_TEST_CASE(memory_that_others_hold_is_out_of_memory) {
+  std::size_t available = 0;
+  std::size_t total = 0;
+  BOOST_REQUIRE(cudaMemGetInfo(&available, &total) == cudaSuccess);
+  CHECK_ERROR(el::GpuVector<float>(static_cast<Index>((available + total) / 2 / sizeof(float))), OutOfMemory, "free");
+  BOOST_TEST(el::asum(el::GpuVector<float>::Ones(3)) == 3);
+}
+
+GPU_TEST_CASE(a_matrix_outlives_a_borrowed_stream) {
+  const MatrixXf x = gaussian<float>(900, 800, 1);
+  const MatrixXf expected = el::cdist(x, x) * x;
+  cudaStream_t stream = nullptr;
+  BOOST_REQUIRE(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) == cudaSuccess);
+  el::ContextOptions options;
+  options.stream = stream;
+  el::GpuMatrix<float> result;
+  in_context(options, [&] { result = el::cdist(x, x) * x; });
+  BOOST_REQUIRE(cudaStreamDestroy(stream) == cudaSuccess);
+  BOOST_CHECK(same(result, expected));
+}

@@ -1,0 +1,119 @@
+#include "test/support/suite.hpp"
+
+#include <boost/test/results_collector.hpp>
+#include <cstdlib>
+#include <filesystem>
+#include <iostream>
+#include <map>
+#include <vector>
+
+namespace test {
+namespace {
+
+namespace unit = boost::unit_test;
+
+struct Case {
+  const char* file;
+  int line;
+  std::string name;
+  void (*body)();
+  Needs needs;
+};
+
+std::map<std::string, std::vector<Case>>& cases_by_file() {
+  static std::map<std::string, std::vector<Case>> cases;
+  return cases;
+}
+
+/// With EIGENLIFT_BACKEND=cuda a missing GPU is a failure, not a reason to skip.
+boost::test_tools::assertion_result gpu_is_expected(unit::test_unit_id /*unit*/) {
+  const char* forced = std::getenv("EIGENLIFT_BACKEND");
+  boost::test_tools::assertion_result result(el::gpu_available() ||
+                                             (forced != nullptr && std::string(forced) == "cuda"));
+  result.message() << "no GPU is usable";
+  return result;
+}
+
+void add_backend(const char* name, el::Backend backend) {
+  unit::test_suite* root = BOOST_TEST_SUITE(name);
+  for (const auto& [file, cases] : cases_by_file()) {
+    unit::test_suite* suite = BOOST_TEST_SUITE(file);
+    for (const Case& entry : cases) {
+      if (entry.needs == Needs::gpu && backend != el::Backend::cuda) continue;
+      const auto run = [backend, body = entry.body] {
+        el::Context context(backend);
+        const el::ScopedContext scope(context);
+        body();
+      };
+      unit::test_case* added = unit::make_test_case(run, entry.name, entry.file, static_cast<std::size_t>(entry.line));
+      if (backend == el::Backend::cuda) added->add_precondition(gpu_is_expected);
+      suite->add(added);
+    }
+    if (suite->size() > 0) root->add(suite);
+  }
+  unit::framework::master_test_suite().add(root);
+}
+
+/// Counts the cases that were selected, by outcome.
+struct Tally : unit::test_observer {
+  int passed = 0;
+  int failed = 0;
+  int skipped = 0;
+
+  /// After Boost's own observers on the way in, and so before them on the way out.
+  int priority() override { return 10; }
+
+  void test_unit_finish(const unit::test_unit& finished, unsigned long /*microseconds*/) override {
+    if (finished.p_type == unit::TUT_CASE)
+      ++(unit::results_collector.results(finished.p_id).passed() ? passed : failed);
+  }
+  void test_finish() override {
+    std::cout << passed << " passed, " << failed << " failed, " << skipped << " skipped\n";
+  }
+  using unit::test_observer::test_unit_skipped;
+  void test_unit_skipped(const unit::test_unit& omitted, unit::const_string /*reason*/) override {
+    if (omitted.p_type == unit::TUT_CASE && omitted.is_enabled()) ++skipped;
+  }
+};
+
+}  // namespace
+
+bool add_case(const char* file, int line, const std::string& name, void (*body)(), Needs needs) {
+  cases_by_file()[std::filesystem::path(file).stem()].push_back({file, line, name, body, needs});
+  return true;
+}
+
+void in_context(el::ContextOptions options, const std::function<void()>& body) {
+  el::Context context(el::backend(), options);
+  const el::ScopedContext scope(context);
+  body();
+}
+
+boost::test_tools::assertion_result moved(std::size_t uploads, std::size_t downloads, std::size_t host_fallbacks) {
+  const el::Stats seen = el::stats();
+  el::reset_stats();
+  boost::test_tools::assertion_result result(seen.uploads == uploads && seen.downloads == downloads &&
+                                             seen.host_fallbacks == host_fallbacks);
+  result.message() << seen.uploads << " uploads, " << seen.downloads << " downloads, " << seen.host_fallbacks
+                   << " fallbacks";
+  return result;
+}
+
+boost::test_tools::assertion_result mentions(const std::string& text, std::initializer_list<const char*> parts) {
+  bool all = true;
+  for (const char* part : parts) all = all && text.find(part) != std::string::npos;
+  boost::test_tools::assertion_result result(all);
+  result.message() << "the message is: " << text;
+  return result;
+}
+
+}  // namespace test
+
+boost::unit_test::test_suite* init_unit_test_suite(int /*argc*/, char** /*argv*/) {
+  static test::Tally tally;
+  boost::unit_test::framework::register_observer(tally);
+  boost::unit_test::framework::master_test_suite().p_name.value = "eigenlift";
+  test::add_backend("cpu", el::Backend::cpu);
+  test::add_backend("cuda", el::Backend::cuda);
+  return nullptr;
+}
