@@ -1,6 +1,14 @@
-# By default: machine code for the H100, and PTX that the driver compiles for any other GPU from Turing on.
+# By default, the GPUs of this machine. With none, the H100's code, and PTX for any other GPU from Turing on.
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90 CACHE STRING "The GPUs to compile for")
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                  RESULT_VARIABLE status OUTPUT_VARIABLE capabilities ERROR_QUIET)
+  string(REPLACE "." "" capabilities "${capabilities}")
+  string(REGEX MATCHALL "[0-9]+" architectures "${capabilities}")
+  list(REMOVE_DUPLICATES architectures)
+  if(NOT status EQUAL 0 OR NOT architectures)
+    set(architectures 75-virtual 90)
+  endif()
+  set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "The GPUs to compile for")
 endif()
 enable_language(CUDA)
 find_package(CUDAToolkit 12 REQUIRED)
@@ -8,7 +16,8 @@ find_package(CUDAToolkit 12 REQUIRED)
 eigenlift_add_part(eigenlift_cuda
   distance/pairwise_double.cu distance/pairwise_float.cu distance/distance.cu
   elementwise/elementwise.cu
-  linalg/handles.cpp linalg/kernels.cu linalg/products.cpp linalg/qr.cpp linalg/solvers.cpp linalg/spectra.cpp
+  linalg/complex_batch.cu linalg/handles.cpp linalg/kernels.cu linalg/products.cpp linalg/qr.cpp
+  linalg/solvers.cpp linalg/spectra.cpp
   runtime/device.cpp runtime/memory.cu runtime/stream.cpp runtime/transfers.cpp)
 set_target_properties(eigenlift_cuda PROPERTIES CUDA_STANDARD 17 CUDA_STANDARD_REQUIRED ON)
 target_compile_options(eigenlift_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all;-Xcompiler=-Wall,-Wextra>")

@@ -21,8 +21,8 @@ target_compile_options(eigenlift_tests PRIVATE -UNDEBUG $<$<COMPILE_LANGUAGE:CXX
                        "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-diag-suppress=20012>")
 
 function(add_suite name filter)
-  add_test(NAME ${name} COMMAND eigenlift_tests --run_test=${filter})
-  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "(^|\n)0 passed, 0 failed, [1-9]" ${ARGN})
+  add_test(NAME ${name} COMMAND eigenlift_tests --color_output=no --run_test=${filter})
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\n0 passed, 0 failed, [1-9]" ${ARGN})
 endfunction()
 
 foreach(source IN LISTS sources gpu_sources)
@@ -35,4 +35,14 @@ endforeach()
 set_tests_properties(cpu/large cuda/large PROPERTIES RESOURCE_LOCK memory)
 add_suite(cpu/portable_kernels cpu/accuracy,known_values,products,solvers ENVIRONMENT EIGENLIFT_CPU_KERNELS=portable)
 
+if(TARGET tour)
+  add_test(NAME examples/tour COMMAND tour)
+endif()
+if(TARGET digits)
+  # scikit-learn's nearest-neighbour classifier also gets 1776 of the 1797 right.
+  add_test(NAME examples/digits COMMAND digits ${PROJECT_SOURCE_DIR}/examples/data/digits.csv digits.png)
+  set_tests_properties(examples/digits PROPERTIES PASS_REGULAR_EXPRESSION "euclidean +98.83%.*difference 0\n.*Heat map")
+endif()
+
+include(package/checks.cmake)
 add_subdirectory(bench EXCLUDE_FROM_ALL)

@@ -6,15 +6,19 @@
 
 namespace eigenlift::detail::gpu {
 
-/// 8 × 8 pairs a thread make loads a twentieth of the instructions. Their states take 64 or 128 registers.
+/// The most pairs a thread whose states fit 64 registers, so that two blocks take turns to compute and to store.
 template <class State>
-using LargeTiles = Tiling<Side<16, 8>, Side<16, 8>, 8, sizeof(State) == 4 ? 2 : 1>;
+using LargeTiles = std::conditional_t<sizeof(State) == 4, Tiling<Side<16, 8>, Side<16, 8>, 16, 2>,
+                                      Tiling<Side<16, 8>, Side<16, 4>, 8, 2>>;
 /// For jobs and batch members that large tiles would not fill, and for metrics whose steps dwarf their loads.
 using MediumTiles = Tiling<Side<8, 4>, Side<8, 4>, 8, 1>;
 /// For a few points on both sides. Deep slabs, since little else hides the wait for memory.
 using SmallTiles = Tiling<Side<8, 1>, Side<8, 1>, 32, 1>;
 /// For a few queries against many points, which is bound by reading the points.
 using NarrowTiles = Tiling<Side<128, 1>, Side<1, 4>, 16, 1>;
+
+/// The same in one shallow slab, where only many resident blocks hide the wait for memory.
+using FlatTiles = Tiling<Side<128, 1>, Side<1, 4>, 4, 16>;
 
 /// Whether a job has a tile for each multiprocessor, and fills at least `share` of its tiles' pairs.
 template <class Tiling>
@@ -33,8 +37,10 @@ void pairwise(const Stream& stream, const DistanceJob& job) {
       if (suits<LargeTiles<State>>(stream, job, 0.7)) return launch_pairwise<LargeTiles<State>>(stream, job, metric);
     }
     if (suits<MediumTiles>(stream, job, 0.26)) return launch_pairwise<MediumTiles>(stream, job, metric);
-    if (job.y.rows <= 8 && suits<NarrowTiles>(stream, job, 0.12))
+    if (job.y.rows <= 8 && suits<NarrowTiles>(stream, job, 0.12)) {
+      if (job.x.cols <= FlatTiles::depth) return launch_pairwise<FlatTiles>(stream, job, metric);
       return launch_pairwise<NarrowTiles>(stream, job, metric);
+    }
     launch_pairwise<SmallTiles>(stream, job, metric);
   });
 }

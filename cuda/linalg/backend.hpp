@@ -35,6 +35,12 @@ class CudaLinalg final : public LinalgBackend {
   Handles handles_;
 };
 
+// complex_batch.cu
+
+/// `lu` and `solve_lu` for a batch of small complex matrices. `info` is as in LAPACK, and starts at zero.
+void complex_batch_lu(Stream& stream, const View& a, const View& swaps, int* info);
+void complex_batch_solve(Stream& stream, const View& a, const View& swaps, const View& b);
+
 // kernels.cu
 
 /// Writes the address of each member, for the batched routines.

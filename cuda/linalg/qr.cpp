@@ -1,4 +1,4 @@
-// Householder QR.
+// Householder QR. The `info` of these routines only repeats their status, so nothing waits for it.
 #include "cuda/linalg/backend.hpp"
 
 namespace eigenlift::detail::gpu {
@@ -14,7 +14,6 @@ void CudaLinalg::qr(const View& a, const View& scales) {
   check(cusolverDnXgeqrf(call.solver(), call.parameters(), a.rows, a.cols, type, a.data, leading(a), type, scales.data,
                          type, work.device, work.device_bytes, work.host, work.host_bytes, call.info()),
         "geqrf");
-  call.trouble("geqrf");
 }
 
 void CudaLinalg::form_q(const View& a, const View& scales) {
@@ -31,7 +30,6 @@ void CudaLinalg::form_q(const View& a, const View& scales) {
     auto* work = call.legacy_workspace<typename decltype(s)::type>(size, "orgqr");
     check(orgqr(call.solver(), m, k, k, s.data(a), lda, s.data(scales), work, size, call.info()), "orgqr");
   });
-  call.trouble("orgqr");
 }
 
 void CudaLinalg::apply_q(const View& a, const View& scales, bool adjoint, const View& b) {
@@ -56,7 +54,6 @@ void CudaLinalg::apply_q(const View& a, const View& scales, bool adjoint, const 
                 work, size, call.info()),
           "ormqr");
   });
-  call.trouble("ormqr");
 }
 
 }  // namespace eigenlift::detail::gpu

@@ -3,12 +3,23 @@
 
 #include "cuda/linalg/backend.hpp"
 #include "src/linalg/working_copy.hpp"
+#include "src/runtime/portable.hpp"
 
 namespace eigenlift::detail::gpu {
 namespace {
 
 /// The batched routines are made for many small matrices. A few large ones are faster one at a time.
 bool goes_together(const View& a) { return a.count > 1 && (a.rows <= 256 || a.count * 128 >= a.rows); }
+
+enum class LuRoute { one_by_one, cublas_batch, own_batch };
+
+/// cuBLAS's batched LU squares complex entries, and so takes a small pivot for zero. Our own kernel serves those, up
+/// to the size at which a block a member is slower than the whole GPU for each in turn.
+LuRoute lu_route(const View& a) {
+  if (!goes_together(a)) return LuRoute::one_by_one;
+  if (a.type == real_type(a.type)) return LuRoute::cublas_batch;
+  return a.rows <= 256 ? LuRoute::own_batch : LuRoute::one_by_one;
+}
 
 template <class T>
 T** members_of(Call& call, const View& batch) {
@@ -90,10 +101,15 @@ void CudaLinalg::solve_triangular(const View& a, Triangle triangle, const View& 
 std::optional<BadPivot> CudaLinalg::lu(const View& a, const View& swaps) {
   Call call(handles_);
   int* info = call.info(a.count);
-  if (goes_together(a)) {
-    with_cuda_scalar(a.type, [&](auto s) {
-      auto** members = members_of<typename decltype(s)::type>(call, a);
-      const auto getrf = s.pick(cublasSgetrfBatched, cublasDgetrfBatched, cublasCgetrfBatched, cublasZgetrfBatched);
+  if (lu_route(a) == LuRoute::own_batch) {
+    complex_batch_lu(call.stream(), a, swaps, info);
+    return call.trouble("LU");
+  }
+  if (lu_route(a) == LuRoute::cublas_batch) {
+    with_real(a.type, [&](auto tag) {
+      using T = typename decltype(tag)::type;
+      T** members = members_of<T>(call, a);
+      const auto getrf = std::get<sizeof(T) == 8>(std::make_tuple(cublasSgetrfBatched, cublasDgetrfBatched));
       in_chunks(a, [&](Index first, int count) {
         check(getrf(call.blas(), narrow(a.rows), members + first, narrow(leading(a)),
                     static_cast<int*>(swaps.member(first).data), info + first, count),
@@ -119,12 +135,13 @@ std::optional<BadPivot> CudaLinalg::lu(const View& a, const View& swaps) {
 
 void CudaLinalg::solve_lu(const View& a, const View& swaps, const View& b) {
   Call call(handles_);
-  if (goes_together(a)) {
-    return with_cuda_scalar(a.type, [&](auto s) {
-      using T = typename decltype(s)::type;
+  if (lu_route(a) == LuRoute::own_batch) return complex_batch_solve(call.stream(), a, swaps, b);
+  if (lu_route(a) == LuRoute::cublas_batch) {
+    return with_real(a.type, [&](auto tag) {
+      using T = typename decltype(tag)::type;
       T** matrices = members_of<T>(call, a);
       T** sides = members_of<T>(call, b);
-      const auto getrs = s.pick(cublasSgetrsBatched, cublasDgetrsBatched, cublasCgetrsBatched, cublasZgetrsBatched);
+      const auto getrs = std::get<sizeof(T) == 8>(std::make_tuple(cublasSgetrsBatched, cublasDgetrsBatched));
       in_chunks(a, [&](Index first, int count) {
         int rejected = 0;  // It is on the host, and only repeats what the status says.
         check(getrs(call.blas(), CUBLAS_OP_N, narrow(a.rows), narrow(b.cols), matrices + first, narrow(leading(a)),
@@ -140,7 +157,6 @@ void CudaLinalg::solve_lu(const View& a, const View& swaps, const View& b) {
                            b.member(k).data, leading(b), info + k),
           "getrs");
   }
-  call.trouble("getrs");
 }
 
 }  // namespace eigenlift::detail::gpu

@@ -16,22 +16,28 @@ bool all_finite(Call& call, std::initializer_list<View> results) {
   return true;
 }
 
-/// By polar decomposition, several times faster than the others. It perturbs a matrix that is nearly singular.
+/// By polar decomposition, several times faster than the others. It perturbs a matrix that is nearly singular, and
+/// fails on some that are singular.
 bool polar_svd(Call& call, const View& a, const View& values, const View& u, const View& v) {
   const cudaDataType type = data_type(a);
   const cusolverEigMode_t mode = mode_for(!u.empty());
   constexpr int thin = 1;
+  // It writes to U and V even when it is asked for values alone.
+  void* const left = u.empty() ? call.scratch<std::byte>(a.bytes()) : u.data;
+  void* const right = v.empty() ? call.scratch<std::byte>(a.cols * a.cols * size_of(a.type)) : v.data;
   Workspace work;
   check(cusolverDnXgesvdp_bufferSize(call.solver(), call.parameters(), mode, thin, a.rows, a.cols, type, a.data,
-                                     leading(a), data_type(values), values.data, type, u.data, a.rows, type, v.data,
+                                     leading(a), data_type(values), values.data, type, left, a.rows, type, right,
                                      a.cols, type, &work.device_bytes, &work.host_bytes),
         "gesvdp");
   call.reserve(work);
   double perturbation = 0;
-  check(cusolverDnXgesvdp(call.solver(), call.parameters(), mode, thin, a.rows, a.cols, type, a.data, leading(a),
-                          data_type(values), values.data, type, u.data, a.rows, type, v.data, a.cols, type, work.device,
-                          work.device_bytes, work.host, work.host_bytes, call.info(), &perturbation),
-        "gesvdp");
+  const cusolverStatus_t status =
+      cusolverDnXgesvdp(call.solver(), call.parameters(), mode, thin, a.rows, a.cols, type, a.data, leading(a),
+                        data_type(values), values.data, type, left, a.rows, type, right, a.cols, type, work.device,
+                        work.device_bytes, work.host, work.host_bytes, call.info(), &perturbation);
+  if (status == CUSOLVER_STATUS_EXECUTION_FAILED || status == CUSOLVER_STATUS_INTERNAL_ERROR) return false;
+  check(status, "gesvdp");
   return !call.trouble("gesvdp") && perturbation == 0;
 }
 
@@ -117,8 +123,9 @@ bool CudaLinalg::eig(Driver /*driver*/, const View& /*a*/, const View& /*values*
 
 bool CudaLinalg::svd(Driver driver, const View& a, const View& values, const View& u, const View& v) {
   Call call(handles_);
-  const bool converged =
-      driver == Driver::fast ? polar_svd(call, a, values, u, v) : iterative_svd(call, a, values, u, v);
+  constexpr Index most_by_iteration = 100;  // Up to here it is the faster way to values alone.
+  const bool polar = driver == Driver::fast && (!u.empty() || a.cols > most_by_iteration);
+  const bool converged = polar ? polar_svd(call, a, values, u, v) : iterative_svd(call, a, values, u, v);
   return converged && all_finite(call, {values, u, v});
 }
 

@@ -27,6 +27,16 @@ struct Format {
 EIGENLIFT_HOST_DEVICE float magnitude(float x) { return fabsf(x); }
 EIGENLIFT_HOST_DEVICE double magnitude(double x) { return fabs(x); }
 
+/// a b + c d. Left to itself a compiler fuses either product, and may choose differently for each tiling.
+template <class T>
+EIGENLIFT_HOST_DEVICE T sum_of_products(T a, T b, T c, T d) {
+#if defined(__CUDA_ARCH__) || defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+  return std::fma(a, b, c * d);
+#else
+  return a * b + c * d;
+#endif
+}
+
 /// Adds `part` to `total`, and leaves in `part` what was lost to rounding, to be added with the next one (Kahan).
 template <class T>
 EIGENLIFT_HOST_DEVICE void carry(T& total, T& part) {
@@ -44,8 +54,9 @@ EIGENLIFT_HOST_DEVICE T larger_magnitude(T a, T b) {
     return a;
   }
 #endif
-  using Signed = std::make_signed_t<typename Format<T>::Bits>;
-  return bit_cast<T>(larger(bit_cast<Signed>(a), bit_cast<Signed>(b)));  // The bits of NaN exceed those of infinity.
+  // The bits of NaN exceed those of infinity. They are compared unsigned, since a GPU's fabs may keep a NaN's sign.
+  using Bits = typename Format<T>::Bits;
+  return bit_cast<T>(larger(bit_cast<Bits>(a), bit_cast<Bits>(b)));
 }
 
 /// The square root of zero, a normal number or NaN.
@@ -149,7 +160,7 @@ class Power {
   EIGENLIFT_HOST_DEVICE T operator()(T x) const {
     const Logarithm<T> log = logarithm(x);
     const T exact = log.whole * high_;
-    const T rest = log.whole * low_ + log.rest * (high_ + low_);
+    const T rest = sum_of_products(log.rest, high_ + low_, log.whole, low_);
     const T whole = nearest_whole(exact + rest, T(1 - Format<T>::bias), T(Format<T>::bias));
     const T result = two_to_the((exact - whole) + rest) * two_to_the_whole(whole);
     return x > 0 ? result : x;

@@ -189,7 +189,7 @@ struct Minkowski : PowerSum<T> {
   EIGENLIFT_HOST_DEVICE void step(T& sum, T x, T y) const {
     const T difference = magnitude(x - y);
     const Logarithm<T> log = logarithm(difference);
-    const T power = two_to_the(exponent * log.whole + exponent * log.rest);
+    const T power = two_to_the(sum_of_products(exponent, log.whole, exponent, log.rest));
     // A subnormal or non-finite difference makes the sum infinite, and so doubtful.
     const bool normal = (difference >= Format<T>::smallest) & (difference <= Format<T>::largest);
     sum += normal ? power : difference == 0 ? T(0) : Format<T>::infinity;

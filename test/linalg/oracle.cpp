@@ -85,6 +85,9 @@ std::vector<Sample> all_samples(Index rows, Index cols, Precision precision) {
   samples.push_back({"ones", Exact::Ones(rows, cols)});
   samples.push_back({"nilpotent", nilpotent});
   samples.push_back({"Jordan", nilpotent + Exact::Identity(rows, cols)});
+  samples.push_back({"Jordan, nearly singular", nilpotent + Exact::Identity(rows, cols) * 0.25L});
+  const Exact hidden = Exact::Identity(rows, cols) * 2.0L - Exact::Ones(rows, cols);
+  samples.push_back({"nearly singular with no small pivot", hidden.triangularView<Eigen::Upper>()});
   samples.push_back(
       {"half rank", with_singular_values(rows, cols, graded(std::min(rows, cols) / 2, 10), precision.complex)});
   return samples;

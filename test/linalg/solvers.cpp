@@ -95,7 +95,7 @@ FIELD_TEST_CASE(factor_objects_are_reusable) {
 }
 
 FIELD_TEST_CASE(batches_solve_member_by_member) {
-  for (const auto& [count, n] : {std::array<Index, 2>{7, 1}, {40, 5}, {3, 50}, {2, 270}}) {
+  for (const auto& [count, n] : {std::array<Index, 2>{7, 1}, {40, 5}, {3, 50}, {2, 130}, {2, 270}}) {
     std::vector<Matrix<T>> general;
     std::vector<Matrix<T>> definite;
     std::vector<Matrix<T>> lower;

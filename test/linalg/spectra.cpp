@@ -99,7 +99,8 @@ FIELD_TEST_CASE(svd_on_lapacks_matrices) {
                              {10, 10},
                              {10, 50},
                              {50, 50},
-                             {90, 40}}) {
+                             {90, 40},
+                             {104, 110}}) {
     bool by_rows = false;
     for (const Sample& sample : all_samples(m, n, precision<T>)) {
       BOOST_TEST_CONTEXT(sample.kind << ", " << m << " x " << n) {

@@ -68,7 +68,7 @@ struct Tally : unit::test_observer {
       ++(unit::results_collector.results(finished.p_id).passed() ? passed : failed);
   }
   void test_finish() override {
-    std::cout << passed << " passed, " << failed << " failed, " << skipped << " skipped\n";
+    std::cout << '\n' << passed << " passed, " << failed << " failed, " << skipped << " skipped\n";
   }
   using unit::test_observer::test_unit_skipped;
   void test_unit_skipped(const unit::test_unit& omitted, unit::const_string /*reason*/) override {

@@ -1,8 +1,8 @@
 // The inner loops of the CPU back end, which are compiled once for each instruction set.
 //
 // The linker keeps one copy of an inline function, whatever it was compiled for. So these files are always optimised,
-// use no standard containers, and have an Eigen namespace for each instruction set. test/symbols.cmake checks that
-// nothing leaks.
+// use no standard containers, and have an Eigen namespace for each instruction set. test/package/symbols.cmake checks
+// that nothing leaks.
 #pragma once
 
 #include <cstddef>

@@ -1,0 +1,10 @@
+add_executable(tour tour.cpp)
+target_link_libraries(tour PRIVATE eigenlift::eigenlift)
+
+find_package(PNG)
+if(PNG_FOUND)
+  add_executable(digits digits.cpp)
+  target_link_libraries(digits PRIVATE eigenlift::eigenlift PNG::PNG)
+else()
+  message(STATUS "Leaving out the digits example, which needs libpng")
+endif()

@@ -1,0 +1,44 @@
+# Tests of the library as users build against it.
+set(package ${CMAKE_CURRENT_LIST_DIR})
+set(prefix ${CMAKE_CURRENT_BINARY_DIR}/installed)
+set(consumer ${CMAKE_CURRENT_BINARY_DIR}/consumer)
+
+add_test(NAME package/install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
+add_test(NAME package/find_package
+  COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${package} ${consumer} --build-generator ${CMAKE_GENERATOR}
+          --build-options -DCMAKE_PREFIX_PATH=${prefix} -DEigen3_DIR=${Eigen3_DIR}
+                          -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}
+          --test-command consumer)
+set_tests_properties(package/install PROPERTIES FIXTURES_SETUP installed)
+set_tests_properties(package/find_package PROPERTIES FIXTURES_REQUIRED installed FIXTURES_SETUP consumer)
+
+function(add_environment_test name expected)
+  add_test(NAME package/${name} COMMAND ${CMAKE_COMMAND} -E env ${ARGN} ${consumer}/consumer)
+  set_tests_properties(package/${name} PROPERTIES FIXTURES_REQUIRED consumer PASS_REGULAR_EXPRESSION "${expected}")
+endfunction()
+add_environment_test(forced_cpu "right on CPU.*EIGENLIFT_BACKEND is cpu" EIGENLIFT_BACKEND=cpu)
+add_environment_test(no_gpu "right on CPU.*(no GPU|without CUDA)" EIGENLIFT_BACKEND= CUDA_VISIBLE_DEVICES=)
+add_environment_test(forced_cuda_with_no_gpu "asked for, but" EIGENLIFT_BACKEND=cuda CUDA_VISIBLE_DEVICES=)
+add_environment_test(unknown_backend "'gpu', but must be cpu or cuda" EIGENLIFT_BACKEND=gpu)
+
+function(add_refusal_test macro expected)
+  add_test(NAME refused/${macro}
+    COMMAND ${CMAKE_CXX_COMPILER} -std=c++17 -fsyntax-only -D${macro} -I${PROJECT_SOURCE_DIR}/include
+            "-I$<JOIN:$<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>,;-I>" ${package}/refused.cpp
+    COMMAND_EXPAND_LISTS)
+  set_tests_properties(refused/${macro} PROPERTIES PASS_REGULAR_EXPRESSION "${expected}")
+endfunction()
+add_refusal_test(MIXED_SCALARS "does not mix scalar types")
+add_refusal_test(INTEGER_POINTS "distances take float or double")
+add_refusal_test(INTEGER_SOLVE "linear algebra takes float, double")
+add_refusal_test(CONST_VIEW "is read-only")
+
+# These are built above by other commands. The target only shows them to clang-tidy.
+add_library(package_sources OBJECT EXCLUDE_FROM_ALL ${package}/consumer.cpp ${package}/refused.cpp)
+target_link_libraries(package_sources PRIVATE eigenlift::eigenlift)
+
+if(TARGET eigenlift_avx2)
+  add_test(NAME package/symbols
+    COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:eigenlift>
+            "-DKERNELS=$<TARGET_OBJECTS:eigenlift_avx2>;$<TARGET_OBJECTS:eigenlift_avx512>" -P ${package}/symbols.cmake)
+endif()
