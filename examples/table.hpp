@@ -24,7 +24,7 @@ inline Eigen::MatrixXf read_table(const std::string& path, Eigen::Index columns)
   std::string line;
   for (int number = 1; std::getline(file, line); ++number) {
     const auto fault = [&](const std::string& what) {
-      return std::runtime_error(path + ", line " + std::to_string(number) + ": " + what);
+      return std::runtime_error((path + ", line ").append(std::to_string(number)).append(": ").append(what));
     };
     std::string_view rest = line;
     if (number == 1 && rest.substr(0, 3) == "\xEF\xBB\xBF") rest.remove_prefix(3);  // A spreadsheet's UTF-8 mark.

@@ -54,9 +54,13 @@ cusolverDnParams_t Call::parameters() {
 }
 
 void Call::reserve(Workspace& workspace) {
-  std::vector<std::byte>& host = handles_.host_workspace_;
-  if (host.size() < workspace.host_bytes) host.resize(workspace.host_bytes);
-  workspace.host = host.data();
+  if (handles_.host_workspace_bytes_ < workspace.host_bytes) {
+    void* memory = nullptr;
+    check(cudaMallocHost(&memory, workspace.host_bytes), "pinning a workspace");
+    handles_.host_workspace_.reset(memory);
+    handles_.host_workspace_bytes_ = workspace.host_bytes;
+  }
+  workspace.host = handles_.host_workspace_.get();
   workspace.device = scratch_bytes(workspace.device_bytes);
 }
 

@@ -31,7 +31,8 @@ class Handles {
   Owned<cublasHandle_t, cublasDestroy> blas_;
   Owned<cusolverDnHandle_t, cusolverDnDestroy> solver_;
   Owned<cusolverDnParams_t, cusolverDnDestroyParams> parameters_;
-  std::vector<std::byte> host_workspace_;
+  Owned<void*, cudaFreeHost> host_workspace_;  ///< Pinned, since the hybrid routines copy through it.
+  std::size_t host_workspace_bytes_ = 0;
 };
 
 /// The sizes that a 64-bit cuSOLVER routine asks for, and then the memory.

@@ -85,9 +85,9 @@ Operand to_operand(const GpuBatch<T>& batch) {
 }
 
 template <class X>
-constexpr bool is_batch = false;
+inline constexpr bool is_batch = false;
 template <class T>
-constexpr bool is_batch<GpuBatch<T>> = true;
+inline constexpr bool is_batch<GpuBatch<T>> = true;
 
 /// Enables a function of two arguments that are each a matrix or a batch.
 template <class A, class B>

@@ -122,6 +122,7 @@ FIELD_TEST_CASE(batches_solve_member_by_member) {
 FIELD_TEST_CASE(batches_at_the_limits_of_the_range) {
   const std::vector<Sample> samples = definite_samples(10, precision<T>);
   std::vector<Matrix<T>> members;
+  members.reserve(samples.size());
   for (const Sample& sample : samples) members.push_back(rounded<T>(sample.matrix));
   const el::GpuBatch<T> a(members);
   for (const el::GpuBatch<T>& x : {el::solve(a, a), el::solve_spd(a, a)}) {

@@ -14,14 +14,14 @@ static_assert(sizeof(Index) == 8, "eigenlift needs a 64-bit target");
 enum class ScalarType { float32, float64, complex64, complex128, index };
 
 template <class T>
-constexpr bool is_real = std::is_same_v<T, float> || std::is_same_v<T, double>;
+inline constexpr bool is_real = std::is_same_v<T, float> || std::is_same_v<T, double>;
 template <class T>
-constexpr bool is_complex = std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>;
+inline constexpr bool is_complex = std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>;
 template <class T>
-constexpr bool is_storable = is_real<T> || is_complex<T> || std::is_same_v<T, Index>;
+inline constexpr bool is_storable = is_real<T> || is_complex<T> || std::is_same_v<T, Index>;
 
 template <class T>
-constexpr ScalarType scalar_type = std::is_same_v<T, float>                  ? ScalarType::float32
+inline constexpr ScalarType scalar_type = std::is_same_v<T, float>                  ? ScalarType::float32
                                    : std::is_same_v<T, double>               ? ScalarType::float64
                                    : std::is_same_v<T, std::complex<float>>  ? ScalarType::complex64
                                    : std::is_same_v<T, std::complex<double>> ? ScalarType::complex128

@@ -14,7 +14,7 @@ std::false_type derives_from_dense(const void*);
 
 /// Whether X is a dense Eigen expression. `is_base_of<DenseBase<X>, X>` would miss `v.head(n)`, and our handles.
 template <class X>
-constexpr bool is_dense = decltype(derives_from_dense(std::declval<const X*>()))::value;
+inline constexpr bool is_dense = decltype(derives_from_dense(std::declval<const X*>()))::value;
 
 inline Operand to_operand(ScalarType type, Value value) {
   return {type, value.rows(), value.cols(), std::move(value), nullptr};

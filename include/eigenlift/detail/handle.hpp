@@ -24,10 +24,12 @@ using Eigen::Dynamic;
 /// Marks the types that our operators take.
 struct OnDevice {};
 template <class X>
-constexpr bool is_on_device = std::is_base_of_v<OnDevice, X>;
+inline constexpr bool is_on_device = std::is_base_of_v<OnDevice, X>;
 
 /// Device types know of a size only whether it is 1.
 constexpr int vector_or_dynamic(int size) { return size == 1 ? 1 : Dynamic; }
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarators.
 
 /// Declares a view of a window, which is writable only if this handle is, and is not const.
 #define EIGENLIFT_VIEW(signature, ViewRows, ViewCols, window)                                      \
@@ -46,6 +48,8 @@ constexpr int vector_or_dynamic(int size) { return size == 1 ? 1 : Dynamic; }
 #define EIGENLIFT_BLOCK(name, parameters, ViewRows, ViewCols, ...)       \
   EIGENLIFT_VIEW(name parameters, ViewRows, ViewCols, part(__VA_ARGS__)) \
   EIGENLIFT_FIXED_SIZE_FORM(name)
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// Any device view or expression. A copy is the same view, and assignment writes through it.
 template <class T, int Rows, int Cols, class Kind, bool Writable = false>

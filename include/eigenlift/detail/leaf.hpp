@@ -41,9 +41,9 @@ using KindOf = typename Eigen::internal::traits<typename X::PlainObject>::XprKin
 
 /// Whether X's coefficients can be read where they lie. Eigen 3.4's IndexedView claims so, but has no `data()`.
 template <class X, class = void>
-constexpr bool is_strided = false;
+inline constexpr bool is_strided = false;
 template <class X>
-constexpr bool is_strided<X, std::void_t<decltype(std::declval<const X&>().data())>> = (X::Flags &
+inline constexpr bool is_strided<X, std::void_t<decltype(std::declval<const X&>().data())>> = (X::Flags &
                                                                                         Eigen::DirectAccessBit) != 0;
 
 template <class X>
@@ -54,13 +54,13 @@ View view_of(const X& x) {
 
 /// Whether `resize` changes X's shape. On other expressions it only asserts.
 template <class X>
-constexpr bool is_resizable = std::is_base_of_v<Eigen::PlainObjectBase<X>, X>;
+inline constexpr bool is_resizable = std::is_base_of_v<Eigen::PlainObjectBase<X>, X>;
 template <class X>
-constexpr bool is_resizable<Eigen::Transpose<X>> = is_resizable<X>;
+inline constexpr bool is_resizable<Eigen::Transpose<X>> = is_resizable<X>;
 template <class X>
-constexpr bool is_resizable<Eigen::ArrayWrapper<X>> = is_resizable<X>;
+inline constexpr bool is_resizable<Eigen::ArrayWrapper<X>> = is_resizable<X>;
 template <class X>
-constexpr bool is_resizable<Eigen::MatrixWrapper<X>> = is_resizable<X>;
+inline constexpr bool is_resizable<Eigen::MatrixWrapper<X>> = is_resizable<X>;
 
 /// Throws ShapeError unless `destination` has the given shape, or may be resized to it.
 template <bool Resizes, class X>

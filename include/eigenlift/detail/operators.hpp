@@ -11,7 +11,7 @@ namespace eigenlift::detail {
 
 /// Whether S can stand for a coefficient of X, by Eigen's rule: no fractions for integers, and no complex for reals.
 template <class S, class X, class T = typename X::Scalar>
-constexpr bool is_scalar_for = std::is_same_v<S, T> || std::is_integral_v<S> ||
+inline constexpr bool is_scalar_for = std::is_same_v<S, T> || std::is_integral_v<S> ||
                                (std::is_floating_point_v<S> && !std::is_integral_v<T>);
 
 enum class Pairing { none, matrices, arrays, matrix_and_scalar, array_and_scalar };
@@ -36,11 +36,11 @@ constexpr Pairing pairing() {
 }
 
 template <class L, class R, Pairing P = pairing<L, R>()>
-constexpr bool can_add = P != Pairing::none&& P != Pairing::matrix_and_scalar;
+inline constexpr bool can_add = P != Pairing::none&& P != Pairing::matrix_and_scalar;
 template <class L, class R, Pairing P = pairing<L, R>()>
-constexpr bool can_scale = P != Pairing::none&& P != Pairing::matrices;
+inline constexpr bool can_scale = P != Pairing::none&& P != Pairing::matrices;
 template <class L, class R, Pairing P = pairing<L, R>()>
-constexpr bool can_divide = can_scale<L, R> && (P != Pairing::matrix_and_scalar || is_on_device<L>);
+inline constexpr bool can_divide = can_scale<L, R> && (P != Pairing::matrix_and_scalar || is_on_device<L>);
 
 template <class L, class R>
 auto coefficient_wise(Op op, const L& a, const R& b) {
