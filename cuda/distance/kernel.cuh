@@ -114,8 +114,7 @@ class ThreadTile {
 
 template <class Metric, class Tiling>
 __global__ __launch_bounds__(Tiling::threads, Tiling::blocks) void pairwise_kernel(
-    const __grid_constant__ Pairs<typename Metric::Scalar> pairs, const __grid_constant__ Metric metric,
-    TileGrid grid) {
+    EIGENLIFT_IN_PLACE Pairs<typename Metric::Scalar> pairs, EIGENLIFT_IN_PLACE Metric metric, TileGrid grid) {
   using T = typename Metric::Scalar;
   using Rows = typename Tiling::Rows;
   using Cols = typename Tiling::Cols;

@@ -87,7 +87,7 @@ bool CudaLinalg::eigh(Driver driver, const View& a, Index first, Index count, co
          all_finite(call, {values.block(0, 0, count, 1), a.block(0, 0, a.rows, vectors ? count : 0)});
 }
 
-#if CUSOLVER_VERSION >= 11701 && !defined(EIGENLIFT_WITHOUT_GEEV)  // CUDA 12.6.2 brought Xgeev.
+#if CUSOLVER_VERSION >= 11701  // CUDA 12.6.2 brought Xgeev.
 
 bool CudaLinalg::eig(Driver driver, const View& a, const View& values, const View& vectors) {
   if (driver != Driver::fast) return false;

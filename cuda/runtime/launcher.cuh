@@ -9,6 +9,13 @@
 #include "cuda/runtime/stream.hpp"
 #include "src/runtime/portable.hpp"
 
+// Lets a kernel index its arguments where they lie. CUDA 12 still targets GPUs that must copy them first.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#define EIGENLIFT_IN_PLACE const
+#else
+#define EIGENLIFT_IN_PLACE const __grid_constant__
+#endif
+
 namespace eigenlift::detail::gpu {
 
 constexpr int warp_size = 32;
@@ -39,12 +46,12 @@ __device__ void visit_extent(Extent extent, Visit visit) {
 }
 
 template <class Kernel>
-__global__ void for_each_kernel(Extent extent, const __grid_constant__ Kernel kernel) {
+__global__ void for_each_kernel(Extent extent, EIGENLIFT_IN_PLACE Kernel kernel) {
   visit_extent(extent, [&](Index i, Index j, Index k) { kernel(i, j, k); });
 }
 
 template <class Kernel>
-__global__ void largest_kernel(Extent extent, const __grid_constant__ Kernel kernel, std::uint64_t* result) {
+__global__ void largest_kernel(Extent extent, EIGENLIFT_IN_PLACE Kernel kernel, std::uint64_t* result) {
   using Key = unsigned long long;  // What atomicMax takes.
   Key most = 0;
   visit_extent(extent, [&](Index i, Index j, Index k) { most = larger<Key>(most, kernel(i, j, k)); });

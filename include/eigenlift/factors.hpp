@@ -35,6 +35,11 @@ class Factorisation {
     return Solution<T, B>(solve_factorised(factors_, to_operand(b)));
   }
 
+  template <class B>
+  void solveInPlace(B&& b) const {
+    b = solve(b);
+  }
+
  protected:
   Factors factors_;
 };

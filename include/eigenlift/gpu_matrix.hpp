@@ -72,7 +72,7 @@ class GpuMatrix : public detail::Handle<T, Rows, Cols, Eigen::MatrixXpr, true> {
   }
   template <class X>
   GpuMatrix& operator*=(const X& other) {
-    if constexpr (detail::is_dense<X>) {
+    if constexpr (detail::is_eigen<X>) {
       *this = *this * other;
     } else {
       Base::operator*=(other);
@@ -106,6 +106,20 @@ class GpuMatrix : public detail::Handle<T, Rows, Cols, Eigen::MatrixXpr, true> {
     identity.diagonal().setOnes();
     return Expression(identity.place_);
   }
+
+  using Base::setConstant;
+  using Base::setIdentity;
+  using Base::setOnes;
+  using Base::setZero;
+  GpuMatrix& setConstant(Eigen::Index rows, Eigen::Index cols, const T& value) {
+    return *this = Constant(rows, cols, value);
+  }
+  GpuMatrix& setConstant(Eigen::Index size, const T& value) { return *this = Constant(size, value); }
+  GpuMatrix& setZero(Eigen::Index rows, Eigen::Index cols) { return *this = Zero(rows, cols); }
+  GpuMatrix& setZero(Eigen::Index size) { return *this = Zero(size); }
+  GpuMatrix& setOnes(Eigen::Index rows, Eigen::Index cols) { return *this = Ones(rows, cols); }
+  GpuMatrix& setOnes(Eigen::Index size) { return *this = Ones(size); }
+  GpuMatrix& setIdentity(Eigen::Index rows, Eigen::Index cols) { return *this = Identity(rows, cols); }
 
   /// A new shape gives zeros; the present one keeps the coefficients.
   void resize(Eigen::Index rows, Eigen::Index cols) {

@@ -135,7 +135,7 @@ struct PowerSum : Summed<T> {
     }
     if (p == 2) return most * sqrt(sum);
     const double half = exp2(log2(sum) / p / 2);  // The whole root may overflow where the product does not.
-    return most * half * half;
+    return half < 1e150 ? most * (half * half) : most * half * half;
   }
 };
 

@@ -51,7 +51,7 @@ struct ProgramKernel {
         memcpy(static_cast<void*>(left), below[--depth], sizeof(left));
         if (step.op == Op::add) apply(left, top, [](T a, T b) { return a + b; });
         if (step.op == Op::subtract) apply(left, top, [](T a, T b) { return a - b; });
-        if (step.op == Op::multiply) apply(left, top, [](T a, T b) { return a * b; });
+        if (step.op == Op::multiply) apply(left, top, [](T a, T b) { return product(a, b); });
         if (step.op == Op::divide) apply(left, top, [](T a, T b) { return quotient(a, b); });
       }
     }
@@ -84,8 +84,22 @@ struct ProgramKernel {
     for (int r = 0; r < Strip; ++r) right[r] = f(left[r], right[r]);
   }
 
-  /// An integer division by zero gives 0, where a CPU would end the process.
-  static EIGENLIFT_HOST_DEVICE T quotient(T a, T b) { return std::is_integral_v<T> && b == T(0) ? T(0) : a / b; }
+  /// A real scalar reaches a complex program with a zero imaginary part, which must not meet an infinity.
+  static EIGENLIFT_HOST_DEVICE T product(T a, T b) {
+    if constexpr (!std::is_arithmetic_v<T>) {
+      if (b.imag() == 0) return a * b.real();
+      if (a.imag() == 0) return b * a.real();
+    }
+    return a * b;
+  }
+
+  /// The same. An integer division by zero gives 0, where a CPU would end the process.
+  static EIGENLIFT_HOST_DEVICE T quotient(T a, T b) {
+    if constexpr (!std::is_arithmetic_v<T>) {
+      if (b.imag() == 0) return T(a.real() / b.real(), a.imag() / b.real());
+    }
+    return std::is_integral_v<T> && b == T(0) ? T(0) : a / b;
+  }
 };
 
 template <class T>

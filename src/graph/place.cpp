@@ -54,6 +54,11 @@ Value Place::read() const {
   return slot_ ? Value{*slot_, window_, conjugated_} : make_node(Op::stored, type_, window_.rows, window_.cols);
 }
 
+Value Place::snapshot() const {
+  Value value = read();
+  return value.node->access == Access::ours ? value : copy_of(current_device(), value);
+}
+
 void Place::write(Operand source) const {
   if (!check_write(window_, source)) return;
   const Array target = writable(*this, {&source});
@@ -77,6 +82,7 @@ Array writable(const Place& place, std::initializer_list<Operand*> sources) {
   Device& device = device_for(*node);
   // Computing a source first makes aliasing right, and lets go of the destination.
   for (Operand* source : sources) {
+    if (!source->value) source->host();  // A host expression may read the mirror.
     if (source->value && overlaps(*source->value, *node)) source->value = copy_of(device, *source->value);
   }
   if (node.use_count() > 1 && node->access != Access::borrowed)

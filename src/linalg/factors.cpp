@@ -61,7 +61,7 @@ Factors factorise_for(const char* function, Method method, const Operand& a) {
     factors.failure = *work.fault;
     factors.complete = false;
   } else {
-    if (method == Method::qr) work.normalise();
+    if (method == Method::qr) work.bring_into_range();
     factors.failure = factorise_in_place(function, method, work, false, auxiliary).value_or("");
     factors.complete = factors.failure.empty() || method != Method::cholesky;
   }

@@ -84,7 +84,7 @@ Value solve_by_qr(const Factors& factors, const Operand& b) {
   Device& device = current_device();
   Array x = zeros(device, b.type, factors.packed.cols(), b.cols);
   WorkingCopy sides = working_copy(device, {"solve", "B"}, b);
-  sides.require_finite().normalise();
+  sides.require_finite().bring_into_range();
   if (x.empty() || sides.empty()) return adopt(std::move(x));
 
   const Array a = resident(device, factors.packed);
@@ -105,7 +105,7 @@ Value solve_least_squares(const Operand& a, const Operand& b) {
   const bool wide = a.rows < a.cols;
   WorkingCopy work = tall_working_copy(device, "lstsq", a, Part::all);
   WorkingCopy sides = working_copy(device, {"lstsq", "B"}, b);
-  sides.require_finite().normalise();
+  sides.require_finite().bring_into_range();
   if (x.empty() || work.empty()) return adopt(std::move(x));
 
   const Index k = work.cols;

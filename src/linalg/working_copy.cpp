@@ -1,5 +1,6 @@
 #include "src/linalg/working_copy.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -13,8 +14,13 @@ WorkingCopy& WorkingCopy::require_finite() {
   return *this;
 }
 
-WorkingCopy& WorkingCopy::normalise() {
-  exponent = largest > 0 ? std::ilogb(largest) : 0;
+WorkingCopy& WorkingCopy::normalise() { return scale_below(0); }
+
+WorkingCopy& WorkingCopy::bring_into_range() { return scale_below(is_single(type) ? 44 : 480); }
+
+WorkingCopy& WorkingCopy::scale_below(int highest_exponent) {
+  const int present = largest > 0 ? std::ilogb(largest) : 0;
+  exponent = present - std::clamp(present, 0, highest_exponent);
   if (exponent != 0) device().elementwise().scale(*this, -exponent);
   return *this;
 }

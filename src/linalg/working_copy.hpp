@@ -26,6 +26,12 @@ struct WorkingCopy : Array {
 
   /// Brings the largest entry near 1, exactly, for the methods that square entries.
   WorkingCopy& normalise();
+
+  /// The same, but scales down no further than sums of squares need, which spares columns far smaller than the rest.
+  WorkingCopy& bring_into_range();
+
+ private:
+  WorkingCopy& scale_below(int highest_exponent);
 };
 
 /// Fills `memory` with one part of an argument, and zeros elsewhere. Entries outside that part may be anything.

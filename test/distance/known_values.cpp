@@ -75,5 +75,8 @@ TEST_CASE(sums_and_powers_at_the_limits) {
     BOOST_CHECK(near(between({3.F, 4.F}, {0.F, 0.F}, Metric::minkowski(p)), 4));
     BOOST_CHECK(near(between({0.3F, 0.2F}, {0.F, 0.F}, Metric::minkowski(p)), 0.3));
   }
+  const MatrixXd least = MatrixXd::Constant(1, 1024, std::numeric_limits<double>::denorm_min());
+  const double many_small = el::cdist(least, 0 * least, Metric::minkowski(0.19)).to_host()(0, 0);
+  BOOST_TEST(std::abs(many_small / std::exp2(10 / 0.19L - 1074) - 1) < 1e-11 / 0.19);
   BOOST_CHECK(near(between({0.F, 7.F}, {0.F, 0.F}, Metric::minkowski(1e-300)), 7));
 }

@@ -76,6 +76,15 @@ TEST_CASE(a_dependent_column) {
   BOOST_CHECK(el::lstsq(a, a.col(2)).to_host().isApprox(MatrixXf{{1}, {1}, {2}} / 3));
 }
 
+TEST_CASE(columns_of_very_different_sizes) {
+  const MatrixXf a{{1e10F, 1e-10F}, {2e10F, -1e-10F}, {3e10F, 2e-10F}};
+  const Eigen::Vector2f x = el::qr(a).solve(Eigen::Vector3f(3, 1, 5));
+  BOOST_CHECK(Eigen::Vector2f(x[0] * 1e10F, x[1] / 1e10F).isApprox(Eigen::Vector2f(60, 68) / 59));
+  const MatrixXf wide{{0x1p80F, 0x1p-80F}};
+  BOOST_CHECK(same(el::qr(MatrixXf(wide.row(0).asDiagonal())).solve(wide.transpose()), MatrixXf::Ones(2, 1)));
+  BOOST_CHECK(same(el::lstsq(MatrixXf::Ones(1, 1), wide), wide));
+}
+
 TEST_CASE(least_squares_failures) {
   const MatrixXf ones = MatrixXf::Ones(3, 1);
   const el::QR<float> flat = el::GpuMatrix<float>(3, 2).householderQr();

@@ -150,7 +150,7 @@ FIELD_TEST_CASE(reductions_at_any_stride) {
 REAL_TEST_CASE(norm_neither_overflows_nor_underflows) {
   for (const T scale : {std::numeric_limits<T>::max() / 8, std::numeric_limits<T>::min()})
     BOOST_TEST(std::abs(el::norm(Vector<T>{{3 * scale, 0, 4 * scale}}) / scale - 5) <= 20 * precision<T>.epsilon);
-  BOOST_CHECK(std::isnan(el::norm(Vector<T>{{1, quiet_nan<T>}})));
+  BOOST_CHECK(std::isnan(el::norm(Vector<T>{{0, quiet_nan<T>}})));
   BOOST_CHECK(std::isinf(el::norm(Vector<T>{{1, infinity<T>}})));
 }
 

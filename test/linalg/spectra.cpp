@@ -127,6 +127,19 @@ FIELD_TEST_CASE(random_matrices) {
   }
 }
 
+/// Seeded: each entry at its own scale, so that squares and products underflow.
+FIELD_TEST_CASE(graded_matrices) {
+  std::mt19937 random(2);
+  for (unsigned trial = 0; trial < 150; ++trial) {
+    Matrix<T> a = gaussian<T>(2 + trial % 5, 2 + trial % 5, trial);
+    const auto reach = static_cast<unsigned>(std::numeric_limits<Real<T>>::max_exponent * 3 / 4);
+    for (Index k = 1; k < a.size(); ++k) a(k) *= std::ldexp(Real<T>(1), -static_cast<int>(random() % reach));
+    check_svd<T>(a, false);
+    const auto general = el::eig(a);
+    BOOST_TEST(eigen_residual<T>(exact(a), exact(general.values), exact(general.vectors)) < general_eigen_limit);
+  }
+}
+
 TEST_CASE(rotations_have_imaginary_eigenvalues) {
   for (const MatrixXf& a : {MatrixXf{{0, -1}, {1, 0}}, MatrixXf{{1, -1e-6F}, {1e-6F, 1}}}) {
     const auto [values, vectors] = el::eig(a);

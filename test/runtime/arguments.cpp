@@ -49,6 +49,7 @@ TEST_CASE(other_expressions_are_evaluated_once) {
   BOOST_CHECK(reads_right(a * a.transpose()));
   BOOST_CHECK(reads_right(a(std::vector<int>{4, 1, 1}, Eigen::seq(0, 5))));
   BOOST_CHECK(reads_right(a(Eigen::seq(0, 8, 2), Eigen::seq(1, 4))));
+  BOOST_CHECK(reads_right(a(Eigen::seq(0, 8, 2), Eigen::seq(1, 4)).transpose().array()));
   int calls = 0;
   const auto counted = a.unaryExpr([&](float x) { return ++calls, x; });
   el::cdist(counted, counted);

@@ -1,4 +1,5 @@
 #include <Eigen/Cholesky>
+#include <algorithm>
 #include <sstream>
 #include <utility>
 #include <vector>
@@ -207,6 +208,56 @@ TEST_CASE(eigen_takes_it_anywhere) {
   BOOST_TEST(from_device.str() == from_host.str());
   const double inner = g.row(0) * g.col(1);
   BOOST_TEST(inner == 7);
+}
+
+TEST_CASE(triangles_and_iterators_read_the_mirror) {
+  const Eigen::MatrixXcd h = gaussian<std::complex<double>>(4, 4, 4);
+  el::GpuMatrix<std::complex<double>> g = h;
+  const auto solutions = [&](auto& m) {
+    const Eigen::VectorXcd b = h.col(0);
+    return std::vector<Eigen::VectorXcd>{m.template triangularView<Eigen::Lower>().solve(b),
+                                         m.template triangularView<Eigen::Lower>().transpose().solve(b),
+                                         m.template triangularView<Eigen::UnitUpper>().adjoint().solve(b)};
+  };
+  for (std::size_t k = 0; k < 3; ++k) BOOST_CHECK(solutions(g)[k].isApprox(solutions(h)[k]));
+  BOOST_CHECK(std::equal(g.adjoint().row(1).begin(), g.adjoint().row(1).end(), h.col(1).conjugate().eval().begin()));
+  Index rows = 0;
+  for (const auto& row : g.rowwise()) BOOST_CHECK(row == h.row(rows++));
+  BOOST_TEST(rows == 4);
+  BOOST_CHECK(moved(1, 1, 1));
+}
+
+TEST_CASE(a_host_source_may_read_the_destination) {
+  el::GpuVector<double> g = Eigen::Vector3d(2, 4, 6);
+  g.head(3) = VectorXd::Ones(3).unaryExpr([&](double x) { return x + g(0); });
+  BOOST_TEST(g(0) == 3);
+}
+
+TEST_CASE(compound_assignments_take_what_eigens_do) {
+  const MatrixXd h = whole_numbers(3, 3);
+  const auto steps = [&](auto& m) {
+    m.setOnes(3, 3);
+    m *= h.col(0).asDiagonal();
+    m += h.col(1).asDiagonal();
+    m.block(0, 0, 2, 2) = h.block(1, 1, 2, 2).triangularView<Eigen::Lower>();
+    m /= m.col(2).transpose() * m.col(2);
+  };
+  Gpu g;
+  MatrixXd expected;
+  steps(g);
+  steps(expected);
+  el::reset_stats();
+  MatrixXd product = h;
+  product *= g;
+  BOOST_CHECK(product.isApprox(h * expected) && moved(0, 1));
+}
+
+TEST_CASE(a_conjugate_is_an_expression_and_a_real_factor_stays_real) {
+  using Complex = std::complex<double>;
+  el::GpuVector<Complex> z = Vector<Complex>::Constant(1, {infinity<double>, 1});
+  const auto conjugate = z.conjugate();
+  z *= 2.0;
+  BOOST_CHECK(conjugate(0) == Complex(infinity<double>, -1) && z(0) == Complex(infinity<double>, 2));
 }
 
 TEST_CASE(indices_keep_all_their_bits) {

@@ -30,12 +30,15 @@ GPU_TEST_CASE(writes_reach_the_vector_and_copies_do_not_follow_it) {
   auto view = el::view(memory, 2, 2);
   const el::GpuMatrix<float> copy = view;
   const auto doubled = 2 * view;
+  const auto by_eigen = view.cwiseAbs();
   view += el::view(memory, 2, 2, Eigen::RowMajor);
   BOOST_TEST(float(memory[1]) == 3);
   BOOST_TEST(view(0, 1) == 3);
   thrust::fill(memory.begin(), memory.end(), 9.0F);
   BOOST_TEST(view(0, 1) == 9);
   BOOST_CHECK(same(copy, MatrixXf{{0, 2}, {1, 3}}) && same(doubled, MatrixXf{{0, 4}, {2, 6}}));
+
+  BOOST_CHECK(same(by_eigen, copy));
 
   el::Context cpu(el::Backend::cpu);
   const el::ScopedContext scope(cpu);

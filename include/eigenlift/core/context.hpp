@@ -39,6 +39,8 @@ class Context {
  public:
   /// Throws DeviceError, with the reason, if `backend` is cuda and the GPU is not usable.
   explicit Context(Backend backend, ContextOptions options = {});
+  Context(const Context&) = default;  // Moves copy too, so no Context is ever empty.
+  Context& operator=(const Context&) = default;
 
  private:
   friend class ScopedContext;

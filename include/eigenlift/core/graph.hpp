@@ -56,8 +56,11 @@ class Place {
   Place showing(const Window& window) const;
   Place conjugate() const;
 
-  /// The present value, which later writes do not reach.
+  /// The present value, for use within one call.
   Value read() const;
+
+  /// The same to keep: later writes do not reach it, even through the user's own pointers.
+  Value snapshot() const;
 
   /// Writes through the window. Throws ShapeError unless the shapes agree.
   void write(Operand source) const;

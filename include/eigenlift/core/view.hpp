@@ -22,10 +22,10 @@ inline constexpr bool is_storable = is_real<T> || is_complex<T> || std::is_same_
 
 template <class T>
 inline constexpr ScalarType scalar_type = std::is_same_v<T, float>                  ? ScalarType::float32
-                                   : std::is_same_v<T, double>               ? ScalarType::float64
-                                   : std::is_same_v<T, std::complex<float>>  ? ScalarType::complex64
-                                   : std::is_same_v<T, std::complex<double>> ? ScalarType::complex128
-                                                                             : ScalarType::index;
+                                          : std::is_same_v<T, double>               ? ScalarType::float64
+                                          : std::is_same_v<T, std::complex<float>>  ? ScalarType::complex64
+                                          : std::is_same_v<T, std::complex<double>> ? ScalarType::complex128
+                                                                                    : ScalarType::index;
 
 constexpr Index size_of(ScalarType type) {
   return type == ScalarType::float32 ? 4 : type == ScalarType::complex128 ? 16 : 8;

@@ -16,6 +16,14 @@ std::false_type derives_from_dense(const void*);
 template <class X>
 inline constexpr bool is_dense = decltype(derives_from_dense(std::declval<const X*>()))::value;
 
+template <class Derived>
+std::true_type derives_from_eigen(const Eigen::EigenBase<Derived>*);
+std::false_type derives_from_eigen(const void*);
+
+/// Whether X is any Eigen object: also a triangular view, a diagonal or a permutation.
+template <class X>
+inline constexpr bool is_eigen = decltype(derives_from_eigen(std::declval<const X*>()))::value;
+
 inline Operand to_operand(ScalarType type, Value value) {
   return {type, value.rows(), value.cols(), std::move(value), nullptr};
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "eigenlift/detail/arguments.hpp"
+#include "eigenlift/detail/mirror_iterator.hpp"
 
 namespace eigenlift {
 
@@ -84,8 +85,7 @@ class Handle : public Leaf<T, Rows, Cols, Kind>, public OnDevice {
   auto array() const { return Handle<T, Rows, Cols, Eigen::ArrayXpr>(place_); }
   auto matrix() { return Handle<T, Rows, Cols, Eigen::MatrixXpr, Writable>(place_); }
   auto matrix() const { return Handle<T, Rows, Cols, Eigen::MatrixXpr>(place_); }
-  auto conjugate() const { return Expression(place_.conjugate()); }
-  auto adjoint() const { return transpose().conjugate(); }
+  auto adjoint() const { return Handle<T, Cols, Rows, Kind>(place_of(transpose()).conjugate()); }
 
   EIGENLIFT_VIEW(transpose(), Cols, Rows, place_.window().transposed())
   EIGENLIFT_VIEW(diagonal(Index offset = 0), Dynamic, 1, place_.window().diagonal(offset))
@@ -109,6 +109,7 @@ class Handle : public Leaf<T, Rows, Cols, Kind>, public OnDevice {
 
   // Expressions. The binary operators are in operators.hpp.
 
+  auto conjugate() const { return Expression(place_.conjugate().snapshot()); }
   auto operator-() const { return Expression(negate(to_operand(*this))); }
   template <class X>
   auto cwiseProduct(const X& other) const {
@@ -126,6 +127,26 @@ class Handle : public Leaf<T, Rows, Cols, Kind>, public OnDevice {
       return this->derived().cwiseQuotient(other);
     }
   }
+
+  // These read the mirror. Eigen's forms for a non-const object would need to write to it.
+
+  template <unsigned Mode>
+  const auto triangularView() const {
+    return this->derived().template triangularView<Mode>();
+  }
+  template <unsigned Mode>
+  const auto selfadjointView() const {
+    return this->derived().template selfadjointView<Mode>();
+  }
+  auto rowwise() const { return this->derived().rowwise(); }
+  auto colwise() const { return this->derived().colwise(); }
+
+  using const_iterator = std::conditional_t<Rows == 1 || Cols == 1, MirrorIterator<T>, void>;
+  using iterator = const_iterator;
+  const_iterator cbegin() const { return const_iterator(mirror(place_.read())); }
+  const_iterator cend() const { return const_iterator(cbegin() + this->size()); }
+  const_iterator begin() const { return cbegin(); }
+  const_iterator end() const { return cend(); }
 
   // Solvers, from solvers.hpp.
 
@@ -162,7 +183,7 @@ class Handle : public Leaf<T, Rows, Cols, Kind>, public OnDevice {
   }
   template <class X>
   Handle& operator*=(const X& other) {
-    if constexpr (!is_dense<X>) {
+    if constexpr (!is_eigen<X>) {
       return update(Op::multiply, constant_like(*this, T(other)));
     } else if constexpr (std::is_same_v<Kind, Eigen::MatrixXpr>) {
       return *this = *this * other;
@@ -172,8 +193,7 @@ class Handle : public Leaf<T, Rows, Cols, Kind>, public OnDevice {
   }
   template <class X>
   Handle& operator/=(const X& other) {
-    if constexpr (is_dense<X>) {
-      static_assert(std::is_same_v<Kind, Eigen::ArrayXpr>, "divide matrices coefficient-wise through .array()");
+    if constexpr (is_dense<X> && std::is_same_v<Kind, Eigen::ArrayXpr>) {
       return update(Op::divide, source(other));
     } else {
       return update(Op::divide, constant_like(*this, T(other)));
@@ -220,6 +240,8 @@ class Handle : public Leaf<T, Rows, Cols, Kind>, public OnDevice {
   Operand source(const X& other) const {
     if constexpr (is_dense<X>) {
       return to_source<Rows, Cols, T>(other);
+    } else if constexpr (is_eigen<X>) {
+      return to_operand(GpuMatrix<T, Rows, Cols>(other));
     } else {
       static_assert(std::is_same_v<Kind, Eigen::ArrayXpr>, "assign or add a scalar to a matrix through .array()");
       return constant_like(*this, T(other));

@@ -23,11 +23,17 @@ class Leaf : public Eigen::internal::dense_xpr_base<Leaf<T, Rows, Cols, Kind>>::
 
   explicit Leaf(Place place) noexcept : place_(std::move(place)) {}
   /// Eigen's nodes copy their operands, which makes them snapshots like our own.
-  Leaf(const Leaf& other) : Leaf(Place(other.place_.read())) {}
+  Leaf(const Leaf& other) : Leaf(Place(other.place_.snapshot())) {}
   Leaf& operator=(const Leaf&) = delete;
 
   Index rows() const noexcept { return place_.window().rows; }
   Index cols() const noexcept { return place_.window().cols; }
+
+  /// For `host *= G`, which like any assignment to the host is a plain download.
+  template <class Destination>
+  void applyThisOnTheRight(Destination& destination) const {
+    destination = destination * this->eval();
+  }
 
   friend const Place& place_of(const Leaf& leaf) { return leaf.place_; }
 
@@ -39,17 +45,31 @@ class Leaf : public Eigen::internal::dense_xpr_base<Leaf<T, Rows, Cols, Kind>>::
 template <class X>
 using KindOf = typename Eigen::internal::traits<typename X::PlainObject>::XprKind;
 
-/// Whether X's coefficients can be read where they lie. Eigen 3.4's IndexedView claims so, but has no `data()`.
+/// Whether X's coefficients can be read where they lie. Eigen 3.4's IndexedView claims so but has no `data()`, and
+/// the wrappers declare one whether or not they can forward it.
 template <class X, class = void>
 inline constexpr bool is_strided = false;
 template <class X>
-inline constexpr bool is_strided<X, std::void_t<decltype(std::declval<const X&>().data())>> = (X::Flags &
-                                                                                        Eigen::DirectAccessBit) != 0;
+inline constexpr bool is_strided<X, std::void_t<decltype(std::declval<const X&>().data())>> =
+    (X::Flags & Eigen::DirectAccessBit) != 0;
+template <class X>
+inline constexpr bool is_strided<Eigen::Transpose<X>> = is_strided<std::remove_const_t<X>>;
+template <class X>
+inline constexpr bool is_strided<Eigen::ArrayWrapper<X>> = is_strided<std::remove_const_t<X>>;
+template <class X>
+inline constexpr bool is_strided<Eigen::MatrixWrapper<X>> = is_strided<std::remove_const_t<X>>;
 
 template <class X>
 View view_of(const X& x) {
   using T = typename X::Scalar;
   return {const_cast<T*>(x.data()), scalar_type<T>, x.rows(), x.cols(), x.rowStride(), x.colStride()};
+}
+
+/// One coefficient of host memory.
+template <class T>
+T coefficient(const View& host, Index row, Index col) {
+  const T stored = static_cast<const T*>(host.data)[row * host.row_stride + col * host.col_stride];
+  return host.conjugated ? Eigen::numext::conj(stored) : stored;
 }
 
 /// Whether `resize` changes X's shape. On other expressions it only asserts.
@@ -96,19 +116,40 @@ struct evaluator<eigenlift::detail::Leaf<T, Rows, Cols, Kind>>
 
   explicit evaluator(const XprType& leaf) : mirror_(eigenlift::detail::mirror(place_of(leaf).read())) {}
 
-  T coeff(Index row, Index col) const { return read(row * mirror_.view.row_stride + col * mirror_.view.col_stride); }
+  T coeff(Index row, Index col) const { return eigenlift::detail::coefficient<T>(mirror_.view, row, col); }
   T coeff(Index k) const {
-    return mirror_.view.contiguous() ? read(k) : coeff(k % mirror_.view.rows, k / mirror_.view.rows);
+    const Index rows = mirror_.view.rows;
+    const Index cols = mirror_.view.cols;
+    if (XprType::IsRowMajor) return rows == 1 ? coeff(0, k) : coeff(k / cols, k % cols);
+    return cols == 1 ? coeff(k, 0) : coeff(k % rows, k / rows);
   }
 
  private:
-  T read(Index offset) const {
-    const T stored = static_cast<const T*>(mirror_.view.data)[offset];
-    return mirror_.view.conjugated ? numext::conj(stored) : stored;
-  }
-
   eigenlift::detail::HostArray mirror_;
 };
+
+/// Eigen solves a triangle for a vector only in memory that it can address, so these copy the mirror first. They
+/// cover `triangularView()`, its transpose and its adjoint.
+template <int Side, int Mode>
+struct eigenlift_triangular_solver {
+  template <class Triangle, class Vector>
+  static void run(const Triangle& triangle, Vector& vector) {
+    using Plain = Matrix<typename Triangle::Scalar, Dynamic, Dynamic>;
+    const Plain plain = triangle.block(0, 0, triangle.rows(), triangle.cols());
+    triangular_solver_selector<Plain, Vector, Side, Mode, NoUnrolling, 1>::run(plain, vector);
+  }
+};
+#define EIGENLIFT_LEAF const eigenlift::detail::Leaf<T, Rows, Cols, Kind>
+#define EIGENLIFT_SOLVE_ON_HOST(...)                                                   \
+  template <class T, int Rows, int Cols, class Kind, class Vector, int Side, int Mode> \
+  struct triangular_solver_selector<__VA_ARGS__, Vector, Side, Mode, NoUnrolling, 1>   \
+      : eigenlift_triangular_solver<Side, Mode> {}
+EIGENLIFT_SOLVE_ON_HOST(EIGENLIFT_LEAF);
+EIGENLIFT_SOLVE_ON_HOST(Transpose<EIGENLIFT_LEAF>);
+EIGENLIFT_SOLVE_ON_HOST(const Transpose<EIGENLIFT_LEAF>);
+EIGENLIFT_SOLVE_ON_HOST(const CwiseUnaryOp<scalar_conjugate_op<T>, const Transpose<EIGENLIFT_LEAF>>);
+#undef EIGENLIFT_SOLVE_ON_HOST
+#undef EIGENLIFT_LEAF
 
 /// Assignment to a host object is one download: straight into it, unless it is compound or has no strides.
 template <class Destination, class T, int Rows, int Cols, class Kind, class Functor>

@@ -12,7 +12,7 @@ namespace eigenlift::detail {
 /// Whether S can stand for a coefficient of X, by Eigen's rule: no fractions for integers, and no complex for reals.
 template <class S, class X, class T = typename X::Scalar>
 inline constexpr bool is_scalar_for = std::is_same_v<S, T> || std::is_integral_v<S> ||
-                               (std::is_floating_point_v<S> && !std::is_integral_v<T>);
+                                      (std::is_floating_point_v<S> && !std::is_integral_v<T>);
 
 enum class Pairing { none, matrices, arrays, matrix_and_scalar, array_and_scalar };
 

@@ -45,15 +45,15 @@ class BlockKernel {
         for (Index i = 0; i < block_.height; i += tile_rows) {
           if (pairs_.first_row(block_.col + j) >= block_.row + i + tile_rows) continue;
           if (pairs_.d <= Metric::chunk) {
-            Tile tile = {};
-            accumulate(tile, x + i * depth, y + j * depth, depth);
+            Tile tile;
+            accumulate<true>(tile, x + i * depth, y + j * depth, depth);
             finish(tile, i, j);
             continue;
           }
           Tile& part = *kept++;
           Tile& total = *kept++;
           if (start == 0) part = total = {};
-          accumulate(part, x + i * depth, y + j * depth, depth);
+          accumulate<false>(part, x + i * depth, y + j * depth, depth);
           for_each_pair([&](int r, int c) { metric_.fold(total.states[c][r], part.states[c][r]); });
           if (start + depth == pairs_.d) finish(total, i, j);
         }
@@ -65,25 +65,30 @@ class BlockKernel {
   /// Lays out panels of `Width` points, coordinate by coordinate, with zeros after the last point.
   template <int Width>
   void pack(const Strided<const T> matrix, Index first, Index points, Index start, Index depth, T* __restrict panels) {
-    const Metric metric = metric_;
-    for (Index i = 0; i < points; i += Width) {
-      const T* source = &matrix(first + i, start, block_.member);
-      const Index present = smaller<Index>(Width, points - i);
-      T* const panel = panels + i * depth;
-      for (Index k = 0; k < depth; ++k, source += matrix.col_stride) {
-        if (present == Width && matrix.row_stride == 1) {
-          for (int p = 0; p < Width; ++p) panel[k * Width + p] = source[p];
-        } else {
-          for (int p = 0; p < Width; ++p) panel[k * Width + p] = p < present ? source[p * matrix.row_stride] : T(0);
-        }
+    const T* const source = &matrix(first, start, block_.member);
+    const Index adjacent = matrix.row_stride == 1 ? points / Width * Width : 0;
+    for (Index k = 0; k < depth; ++k) {
+      for (Index i = 0; i < adjacent; i += Width) {
+#pragma omp simd
+        for (int p = 0; p < Width; ++p) panels[i * depth + k * Width + p] = source[k * matrix.col_stride + i + p];
       }
-      int delicate = 0;
-      for (Index e = 0; e < Width * depth; ++e) {
-        delicate |= static_cast<int>(metric.delicate(panel[e]));
-        panel[e] = metric.load(panel[e]);
-      }
-      delicate_ |= delicate != 0;
     }
+    for (Index i = adjacent; i < points; i += Width) {
+      for (Index k = 0; k < depth; ++k) {
+        for (int p = 0; p < Width; ++p)
+          panels[i * depth + k * Width + p] =
+              i + p < points ? source[(i + p) * matrix.row_stride + k * matrix.col_stride] : T(0);
+      }
+    }
+
+    const Metric metric = metric_;
+    typename Format<T>::Bits delicate = 0;
+    const Index size = divide_up(points, Width) * Width * depth;
+    for (Index e = 0; e < size; ++e) {
+      delicate |= metric.delicate(panels[e]) ? 1 : 0;
+      panels[e] = metric.load(panels[e]);
+    }
+    delicate_ |= delicate != 0;
   }
 
   /// Calls `f(r, c)` for each pair of a tile, in straight vector code.
@@ -96,39 +101,60 @@ class BlockKernel {
     }
   }
 
-  /// Adds a chunk to the states. With a function to itself and no aliases, compilers keep those in registers.
+  /// Adds a chunk to the states, or with `Fresh` starts them. With a function to itself and no aliases, compilers
+  /// keep them in registers.
+  template <bool Fresh>
   __attribute__((noinline)) void accumulate(Tile& __restrict tile, const T* __restrict x, const T* __restrict y,
                                             Index depth) const {
     const Metric metric = metric_;
-    for (Index k = 0; k < depth; ++k, x += tile_rows, y += tile_cols)
-      for_each_pair([&](int r, int c) { metric.step(tile.states[c][r], x[r], y[c]); });
+    for_each_pair([&](int r, int c) {
+      State state = Fresh ? State{} : tile.states[c][r];
+      metric.step(state, x[r], y[c]);
+      tile.states[c][r] = state;
+    });
+    for (Index k = 1; k < depth; ++k)
+      for_each_pair([&](int r, int c) { metric.step(tile.states[c][r], x[k * tile_rows + r], y[k * tile_cols + c]); });
   }
 
   void finish(const Tile& tile, Index i, Index j) const {
     const Metric metric = metric_;
+    T distances[tile_cols][tile_rows];
+    for_each_pair([&](int r, int c) { distances[c][r] = metric.finish(tile.states[c][r]); });
+    const bool any_doubtful = has_doubtful(tile);
+
     const Index row = block_.row + i;
     const Index end = smaller<Index>(tile_rows, block_.height - i);
     for (int c = 0; c < smaller<Index>(tile_cols, block_.width - j); ++c) {
       const Index col = block_.col + j + c;
       const Index begin = larger<Index>(pairs_.first_row(col) - row, 0);
       const Index offset = pairs_.offset(row, col, block_.member);
-      T distances[tile_rows];
-#pragma omp simd
-      for (int r = 0; r < tile_rows; ++r) distances[r] = metric.finish(tile.states[c][r]);
       if (end - begin == tile_rows && pairs_.out.row_stride == 1) {
-        memcpy(pairs_.out.data + offset, distances, sizeof(distances));
+        T* const out = pairs_.out.data + offset;
+#pragma omp simd
+        for (int r = 0; r < tile_rows; ++r) out[r] = distances[c][r];
       } else {
-        for (Index r = begin; r < end; ++r) pairs_.out.data[offset + r * pairs_.out.row_stride] = distances[r];
+        for (Index r = begin; r < end; ++r) pairs_.out.data[offset + r * pairs_.out.row_stride] = distances[c][r];
       }
       if constexpr (Metric::guarded) {
-        int any = 0;
-#pragma omp simd reduction(| : any)
-        for (int r = 0; r < tile_rows; ++r) any |= static_cast<int>(metric.doubtful(tile.states[c][r], delicate_));
-        for (Index r = begin; any != 0 && r < end; ++r) {
+        for (Index r = begin; any_doubtful && r < end; ++r) {
           if (metric.doubtful(tile.states[c][r], delicate_)) pairs_.redo(metric, row + r, col, block_.member);
         }
       }
     }
+  }
+
+  bool has_doubtful(const Tile& tile) const {
+    typename Format<T>::Bits any = 0;  // As wide as a sum, so that the loop needs no conversions.
+    if constexpr (Metric::guarded) {
+      const Metric metric = metric_;
+      const bool delicate = delicate_;
+#pragma omp simd reduction(| : any)
+      for (int r = 0; r < tile_rows; ++r) {
+        EIGENLIFT_UNROLL
+        for (int c = 0; c < tile_cols; ++c) any |= metric.doubtful(tile.states[c][r], delicate) ? 1 : 0;
+      }
+    }
+    return any != 0;
   }
 
   const Metric metric_;

@@ -1,5 +1,6 @@
 // Products and vector reductions.
 #include <algorithm>
+#include <limits>
 
 #include "src/cpu/areas.hpp"
 #include "src/cpu/linalg/backend.hpp"
@@ -22,6 +23,13 @@ Chunk<T> chunk_of(const View& x, Index k) {
   if (part.row_stride == 1) return as_vector<T>(part);
   return Eigen::Map<Vector<T>, 0, Eigen::InnerStride<>>(static_cast<T*>(part.data), part.rows,
                                                         Eigen::InnerStride<>(part.row_stride));
+}
+
+/// Eigen's `stableNorm` can overlook a NaN among zeros.
+template <class Real>
+double length_of(const Real* values, Index size) {
+  const Eigen::Map<const Vector<Real>> x(values, size);
+  return x.hasNaN() ? std::numeric_limits<double>::quiet_NaN() : double{x.stableNorm()};
 }
 
 /// The results of `reduce(tag, k)` for each chunk of x.
@@ -68,11 +76,10 @@ double CpuLinalg::norm(const View& x) {
     using T = typename decltype(tag)::type;
     using Real = typename Eigen::NumTraits<T>::Real;
     const Chunk<T> chunk = chunk_of<T>(x, k);
-    return Eigen::Map<const Vector<Real>>(reinterpret_cast<const Real*>(chunk.data()),
-                                          (is_complex<T> ? 2 : 1) * chunk.size())
-        .stableNorm();
+    return length_of(reinterpret_cast<const Real*>(chunk.data()), (is_complex<T> ? 2 : 1) * chunk.size());
   };
-  return by_chunks<double>(x, length).stableNorm();
+  const Vector<double> lengths = by_chunks<double>(x, length);
+  return length_of(lengths.data(), lengths.size());
 }
 
 std::complex<double> CpuLinalg::dot(const View& x, const View& y) {
