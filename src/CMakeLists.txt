@@ -2,8 +2,8 @@ eigenlift_add_part(eigenlift_core
   distance/distance.cpp distance/metric.cpp
   graph/batch.cpp graph/download.cpp graph/expression.cpp graph/interop.cpp graph/place.cpp graph/storage.cpp
   graph/window.cpp
-  linalg/factors.cpp linalg/least_squares.cpp linalg/products.cpp linalg/solvers.cpp linalg/spectra.cpp
-  linalg/working_copy.cpp
+  linalg/eigen_probe.cpp linalg/factors.cpp linalg/least_squares.cpp linalg/products.cpp linalg/solvers.cpp
+  linalg/spectra.cpp linalg/working_copy.cpp
   runtime/array.cpp runtime/context.cpp runtime/host_memory.cpp runtime/pool.cpp)
 if(NOT EIGENLIFT_WITH_CUDA)
   target_sources(eigenlift_core PRIVATE runtime/no_cuda.cpp)

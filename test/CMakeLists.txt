@@ -16,9 +16,9 @@ add_executable(eigenlift_tests ${sources} ${gpu_sources} distance/oracle.cpp lin
 target_include_directories(eigenlift_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(eigenlift_tests PRIVATE eigenlift::eigenlift Boost::unit_test_framework Threads::Threads)
 # Light optimisation, since compiling takes far longer than running; and Eigen's assertions on.
-# The CUDA flags are those that Eigen 3.4 needs.
+# nvcc warns that Eigen calls host code from functions that it also marks for the device.
 target_compile_options(eigenlift_tests PRIVATE -UNDEBUG $<$<COMPILE_LANGUAGE:CXX>:-O1>
-                       "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-diag-suppress=20012>")
+                       "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-diag-suppress=20012,20014>")
 
 function(add_suite name filter)
   add_test(NAME ${name} COMMAND eigenlift_tests --color_output=no --run_test=${filter})

@@ -73,7 +73,7 @@ class LU : public detail::Factorisation<T, detail::Method::lu> {
   GpuMatrix<T> inverse() const { return GpuMatrix<T>(detail::invert_factorised(this->factors_)); }
 
   /// 0 for a singular matrix.
-  T determinant() const { return detail::narrow<T>(detail::lu_determinant(this->factors_)); }
+  T determinant() const { return detail::narrowed<T>(detail::lu_determinant(this->factors_)); }
 };
 
 /// A = Q R, for an m × n A, by Householder reflections with no pivoting. With k = min(m, n), Q is m × k and R is k × n.

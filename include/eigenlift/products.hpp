@@ -39,7 +39,7 @@ auto asum(const Eigen::DenseBase<X>& x) {
 /// Σ conj(x) y, as in Eigen. Throws ShapeError unless they are vectors of one length, or have one shape.
 template <class X, class Y>
 auto dot(const Eigen::DenseBase<X>& x, const Eigen::DenseBase<Y>& y) {
-  return detail::narrow<detail::LinalgScalar<X, Y>>(
+  return detail::narrowed<detail::LinalgScalar<X, Y>>(
       detail::inner_product(detail::to_operand(x), detail::to_operand(y)));
 }
 

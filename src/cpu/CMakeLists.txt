@@ -11,7 +11,8 @@ function(eigenlift_add_kernels isa)
   eigenlift_add_part(eigenlift_${isa} kernels/distances.cpp kernels/products.cpp)
   eigenlift_use_private_eigen(eigenlift_${isa})
   target_compile_definitions(eigenlift_${isa} PRIVATE EIGENLIFT_ISA=${isa})
-  target_compile_options(eigenlift_${isa} PRIVATE -O3 -ffp-contract=fast ${ARGN})
+  # Clang warns of each simd loop that it leaves scalar, such as those over a pair of counts.
+  target_compile_options(eigenlift_${isa} PRIVATE -O3 -ffp-contract=fast $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed> ${ARGN})
 endfunction()
 
 # The slowest files to compile come first.

@@ -39,7 +39,7 @@ std::optional<std::string> factorise_in_place(const char* function, Method metho
   } else {
     auxiliary = allocate(device, a.type, std::min(a.rows, a.cols), 1, "the reflectors' scales");
     device.linalg().qr(a, auxiliary);
-    const auto diagonal = peek_diagonal(a);
+    const auto diagonal = peek_widened(device, a.diagonal());
     const auto zero = std::find(diagonal.begin(), diagonal.end(), 0.0);
     if (zero != diagonal.end()) bad = BadPivot{0, zero - diagonal.begin()};
   }
@@ -93,15 +93,17 @@ Value cholesky_factor(const Factors& factors) {
 }
 
 double cholesky_log_determinant(const Factors& factors) {
+  const Array packed = complete_factors(factors);
   double sum = 0;
-  for (const std::complex<double> pivot : peek_diagonal(complete_factors(factors))) sum += std::log(pivot.real());
+  for (const std::complex<double> pivot : peek_widened(current_device(), packed.diagonal()))
+    sum += std::log(pivot.real());
   return 2 * sum;
 }
 
 std::complex<double> lu_determinant(const Factors& factors) {
   const Array packed = complete_factors(factors);
   if (!factors.failure.empty()) return 0;
-  const auto pivots = peek_diagonal(packed);
+  const auto pivots = peek_widened(current_device(), packed.diagonal());
   const auto swaps = peek<Index>(current_device(), resident(current_device(), factors.auxiliary));
 
   // The product is kept as a number near 1 and an exponent, so that only the result itself can overflow.

@@ -1,7 +1,6 @@
 // Least squares: from QR factors, and at any rank.
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "src/linalg/factors.hpp"
@@ -21,7 +20,7 @@ Array zeros(Device& device, ScalarType type, Index rows, Index cols) {
 /// Whether no singular value of the triangle r can be below `cutoff` times the largest. |R| |R⁻¹| in the Frobenius
 /// norm bounds their ratio, and costs a small part of a singular value decomposition.
 bool has_full_rank(const Array& r, double cutoff) {
-  const auto diagonal = peek_diagonal(r);
+  const auto diagonal = peek_widened(r.device(), r.diagonal());
   if (std::find(diagonal.begin(), diagonal.end(), 0.0) != diagonal.end()) return false;
   Device& device = r.device();
   // A few columns at a time, so that the inverse is never held whole.
@@ -55,7 +54,7 @@ void apply_pseudoinverse(const Array& r, bool adjoint, double cutoff, const View
 
   const Spectrum svd = decompose_singular(device, "lstsq", operand_of(adopt(r)), Part::upper, true);
   const Array singular = resident(device, svd.values);
-  const auto values = peek_diagonal(singular.showing({singular.data, singular.type, r.rows, r.rows, 1, 0}));
+  const auto values = peek_widened(device, singular);
   const auto kept = [&](std::complex<double> value) {
     return value.real() > 0 && value.real() >= cutoff * values[0].real();
   };
@@ -113,9 +112,8 @@ Value solve_least_squares(const Operand& a, const Operand& b) {
   device.linalg().qr(work, scales);
   if (!wide) device.linalg().apply_q(work, scales, true, sides);
   copy(device, top_rows(sides, k), top_rows(x, k));
-  const double epsilon =
-      is_single(a.type) ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
-  apply_pseudoinverse(work.showing(top_rows(work, k)), wide, epsilon * static_cast<double>(work.rows), top_rows(x, k));
+  const double cutoff = epsilon_of(a.type) * static_cast<double>(work.rows);
+  apply_pseudoinverse(work.showing(top_rows(work, k)), wide, cutoff, top_rows(x, k));
   if (wide) device.linalg().apply_q(work, scales, false, x);
   finish_result(x, sides.exponent - work.exponent, "lstsq", "the solution");
   return adopt(std::move(x));

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "src/linalg/eigen_probe.hpp"
 #include "src/linalg/factors.hpp"
 #include "src/runtime/message.hpp"
 #include "src/runtime/portable.hpp"
@@ -57,7 +58,9 @@ Spectrum general_spectrum(const Operand& a, bool vectors) {
     const Array values = allocate(device, complex_type(a.type), a.rows, 1, "the eigenvalues");
     const Array right = allocate(device, values.type, a.rows, vectors ? a.rows : 0, "the eigenvectors");
     const WorkingCopy work = scaled_copy(device, function, a, Part::all);
+    const auto probe = right.empty() ? std::nullopt : std::optional(EigenProbe(work));
     if (!work.empty() && !device.linalg().eig(driver, work, values, right)) return std::nullopt;
+    if (probe && !probe->accepts(values, right)) return std::nullopt;
     finish_result(values, work.exponent, function, "an eigenvalue");
     return Spectrum{adopt(values), {}, adopt(right)};
   });

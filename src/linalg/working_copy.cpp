@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "src/runtime/message.hpp"
@@ -90,11 +91,14 @@ Number number(ScalarType type, double value) {
   return is_single(type) ? Number::of(static_cast<float>(value)) : Number::of(value);  // An imaginary part follows.
 }
 
-std::vector<std::complex<double>> peek_diagonal(const Array& a) {
-  if (a.empty()) return {};
-  return with_field(a.type, [&](auto tag) {
-    const auto values = peek<typename decltype(tag)::type>(a.device(), a.diagonal());
-    return std::vector<std::complex<double>>(values.begin(), values.end());
+double epsilon_of(ScalarType type) {
+  return is_single(type) ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
+}
+
+std::vector<std::complex<double>> peek_widened(Device& device, const View& values) {
+  return with_field(values.type, [&](auto tag) {
+    const auto host = peek<typename decltype(tag)::type>(device, values);
+    return std::vector<std::complex<double>>(host.begin(), host.end());
   });
 }
 

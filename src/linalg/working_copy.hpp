@@ -58,8 +58,10 @@ void require_rows(const char* function, Index rows, Index cols, const Operand& b
 
 Number number(ScalarType type, double value);
 
-/// A matrix's diagonal on the host.
-std::vector<std::complex<double>> peek_diagonal(const Array& a);
+double epsilon_of(ScalarType type);
+
+/// `peek` for any floating type.
+std::vector<std::complex<double>> peek_widened(Device& device, const View& values);
 
 /// " of batch member k", or nothing for a single matrix.
 std::string of_member(bool batched, Index member);

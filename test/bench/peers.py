@@ -71,7 +71,7 @@ def time_pytorch(case: Case) -> float:
         "solve": lambda: torch.linalg.solve(a, b),
         "qr": lambda: torch.linalg.qr(a),
         "eigh": lambda: torch.linalg.eigh(a),
-        "eig": lambda: torch.linalg.eig(a.clone()),
+        "eig": lambda: torch.linalg.eig(a.clone()),  # PyTorch 2.11 overwrites a column-major input.
         "svd": lambda: torch.linalg.svd(a, full_matrices=False),
     }
     return finished(operations[case.operation])

@@ -61,6 +61,8 @@ FIELD_TEST_CASE(eigh_on_lapacks_matrices) {
 }
 
 FIELD_TEST_CASE(eig_on_lapacks_matrices) {
+  el::eigvals(Matrix<T>::Ones(1, 1));
+  const bool toolkit_lacks_it = el::stats().host_fallbacks > 0;
   for (const Index n : small_sizes) {
     std::vector<Sample> samples = all_samples(n, n, precision<T>);
     Exact cycle = Exact::Zero(n, n);
@@ -86,6 +88,7 @@ FIELD_TEST_CASE(eig_on_lapacks_matrices) {
       }
     }
   }
+  BOOST_CHECK(toolkit_lacks_it || el::stats().host_fallbacks == 0);
 }
 
 FIELD_TEST_CASE(svd_on_lapacks_matrices) {

@@ -7,6 +7,16 @@
 
 namespace eigenlift::detail {
 
+/// Scalar results cross the boundary as complex double. This gives one in the caller's type.
+template <class T>
+T narrowed(std::complex<double> value) {
+  if constexpr (is_complex<T>) {
+    return T(value);
+  } else {
+    return T(value.real());
+  }
+}
+
 Value product(const Operand& a, const Operand& b);
 void accumulate_product(Number alpha, Operand a, Operand b, Number beta, const Place& c);
 Value transposed_copy(const Operand& a, bool conjugate);

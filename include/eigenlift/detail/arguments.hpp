@@ -109,14 +109,4 @@ using LinalgScalar = typename FieldScalarOf<Arguments...>::type;
 template <class T>
 using RealOf = typename Eigen::NumTraits<T>::Real;
 
-/// A scalar result of the compiled library, in the caller's type.
-template <class T>
-T narrow(std::complex<double> value) {
-  if constexpr (is_complex<T>) {
-    return T(value);
-  } else {
-    return T(value.real());
-  }
-}
-
 }  // namespace eigenlift::detail

@@ -131,11 +131,11 @@ class Handle : public Leaf<T, Rows, Cols, Kind>, public OnDevice {
   // These read the mirror. Eigen's forms for a non-const object would need to write to it.
 
   template <unsigned Mode>
-  const auto triangularView() const {
+  decltype(auto) triangularView() const {
     return this->derived().template triangularView<Mode>();
   }
   template <unsigned Mode>
-  const auto selfadjointView() const {
+  decltype(auto) selfadjointView() const {
     return this->derived().template selfadjointView<Mode>();
   }
   auto rowwise() const { return this->derived().rowwise(); }

@@ -129,7 +129,7 @@ struct evaluator<eigenlift::detail::Leaf<T, Rows, Cols, Kind>>
 };
 
 /// Eigen solves a triangle for a vector only in memory that it can address, so these copy the mirror first. They
-/// cover `triangularView()`, its transpose and its adjoint.
+/// cover `triangularView()`, its transpose and its adjoint, whose types differ in `const` between Eigen 3.4 and 5.
 template <int Side, int Mode>
 struct eigenlift_triangular_solver {
   template <class Triangle, class Vector>
@@ -147,6 +147,7 @@ struct eigenlift_triangular_solver {
 EIGENLIFT_SOLVE_ON_HOST(EIGENLIFT_LEAF);
 EIGENLIFT_SOLVE_ON_HOST(Transpose<EIGENLIFT_LEAF>);
 EIGENLIFT_SOLVE_ON_HOST(const Transpose<EIGENLIFT_LEAF>);
+EIGENLIFT_SOLVE_ON_HOST(const CwiseUnaryOp<scalar_conjugate_op<T>, Transpose<EIGENLIFT_LEAF>>);
 EIGENLIFT_SOLVE_ON_HOST(const CwiseUnaryOp<scalar_conjugate_op<T>, const Transpose<EIGENLIFT_LEAF>>);
 #undef EIGENLIFT_SOLVE_ON_HOST
 #undef EIGENLIFT_LEAF
