@@ -31,8 +31,8 @@ install_build_tools() {
   # With a prefix path the user has libraries of their own, and CMake names any that it cannot find.
   if [[ -z ${CMAKE_PREFIX_PATH:-} ]] || ((${#missing[@]} > 0)); then
     has_header eigen3/signature_of_eigen3_matrix_library || missing+=(libeigen3-dev)
-    compgen -G "/usr/lib*/libboost_unit_test_framework.*" >/dev/null ||
-      compgen -G "/usr/*/*/libboost_unit_test_framework.*" >/dev/null || missing+=(libboost-test-dev)
+    compgen -G "/usr/lib*/libboost_unit_test_framework.a" >/dev/null ||
+      compgen -G "/usr/*/*/libboost_unit_test_framework.a" >/dev/null || missing+=(libboost-test-dev)
     has_header png.h || missing+=(libpng-dev)
   fi
   install_packages "${missing[@]}"
