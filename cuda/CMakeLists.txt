@@ -29,3 +29,5 @@ set(eigenlift_cuda_major ${CUDAToolkit_VERSION_MAJOR} PARENT_SCOPE)
 
 # None of these needs the driver in order to load, so a program starts on a machine without one.
 target_link_libraries(eigenlift PRIVATE CUDA::cusolver CUDA::cublas CUDA::cudart_static)
+# The target was made before CUDA was enabled.
+set_target_properties(eigenlift PROPERTIES LINKER_LANGUAGE CXX CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
