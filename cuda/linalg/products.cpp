@@ -17,20 +17,26 @@ void CudaLinalg::gemm(Number alpha, const View& a, const View& b, Number beta, c
   Call call(handles_);
   const Flagged left(a);
   const Flagged right(b);
+  cublasHandle_t handle = call.blas();
+  // A workspace serves to split the inner sum, which a result of many tiles does not need. Given one, cuBLAS picks
+  // smaller tiles for A Bᵀ in double, and takes a tenth longer. The next call's choice of stream restores it.
+  constexpr Index ample_share = 4 * 128 * 128;
+  if (c.type == ScalarType::float64 && c.rows * c.cols >= ample_share * call.stream().multiprocessors())
+    check(cublasSetWorkspace(handle, nullptr, 0), "choice of workspace");
   with_cuda_scalar(c.type, [&](auto s) {
     using T = typename decltype(s)::type;
     const T scale = alpha.as<T>();
     const T keep = beta.as<T>();
     if (c.count == 1) {
       const auto gemm = s.pick(cublasSgemm_64, cublasDgemm_64, cublasCgemm_64, cublasZgemm_64);
-      return check(gemm(call.blas(), left.operation, right.operation, c.rows, c.cols, a.cols, &scale, s.data(a),
+      return check(gemm(handle, left.operation, right.operation, c.rows, c.cols, a.cols, &scale, s.data(a),
                         left.leading, s.data(b), right.leading, &keep, s.data(c), leading(c)),
                    "gemm");
     }
     const auto gemm = s.pick(cublasSgemmStridedBatched_64, cublasDgemmStridedBatched_64, cublasCgemmStridedBatched_64,
                              cublasZgemmStridedBatched_64);
     for (Index k = 0; k < c.count; k += batch_chunk) {
-      check(gemm(call.blas(), left.operation, right.operation, c.rows, c.cols, a.cols, &scale, s.data(a.member(k)),
+      check(gemm(handle, left.operation, right.operation, c.rows, c.cols, a.cols, &scale, s.data(a.member(k)),
                  left.leading, a.batch_stride, s.data(b.member(k)), right.leading, b.batch_stride, &keep,
                  s.data(c.member(k)), leading(c), c.batch_stride, std::min(batch_chunk, c.count - k)),
             "gemmStridedBatched");

@@ -93,6 +93,13 @@ TEST_CASE(gemm_at_its_edges) {
   BOOST_CHECK(moved(0, 0));
 }
 
+TEST_CASE(a_product_of_many_tiles_and_then_a_long_sum) {
+  const Eigen::MatrixXd a = (4 * gaussian<double>(3500, 8, 1)).array().round();  // Whole numbers multiply exactly.
+  const Eigen::MatrixXd outer = a.lazyProduct(a.transpose());
+  BOOST_CHECK(same(el::matmul(a, a.transpose()), outer));
+  BOOST_TEST(el::dot(outer, outer) == outer.squaredNorm());
+}
+
 TEST_CASE(known_products) {
   const MatrixXf a{{1, 2, 3}, {4, 5, 6}};
   const MatrixXf b{{7, 8}, {9, 10}, {11, 12}};

@@ -12,7 +12,7 @@ namespace {
 /// Whether an argument is uploaded once, and means what its plain copy means, as a matrix and as points.
 template <class X>
 bool reads_right(const X& x) {
-  const MatrixXf plain = x;
+  const MatrixXf plain = x;  // NOLINT(performance-unnecessary-copy-initialization): X is seldom MatrixXf.
   const el::GpuMatrix<float> origin(1, x.cols());
   const MatrixXf expected = el::cdist(plain, origin);
   el::reset_stats();
