@@ -4,6 +4,7 @@
 
 #include "cuda/runtime/stream.hpp"
 #include "eigenlift/core/errors.hpp"
+#include "src/runtime/veto.hpp"
 
 namespace eigenlift::detail::gpu {
 namespace {
@@ -26,6 +27,8 @@ Block allocate_device(int device, std::size_t bytes) {
   using Vector = thrust::device_vector<std::uint64_t, QuietAllocator<std::uint64_t>>;
   const DeviceScope scope(device);
   try {
+    // A vector starts as zeros, which would hide from initcheck what nothing has written.
+    if (pooling_veto) return {QuietAllocator<char>().allocate(bytes).get(), cudaFree};
     const auto vector = std::make_shared<Vector>((bytes + sizeof(std::uint64_t) - 1) / sizeof(std::uint64_t));
     return {vector, thrust::raw_pointer_cast(vector->data())};
   } catch (const std::bad_alloc&) {

@@ -32,7 +32,7 @@ Pool::Lease Pool::acquire(std::size_t bytes, const std::function<std::string()>&
     throw OutOfMemory(message(purpose(), " needs ", bytes, " bytes, but the memory limit is ", limit_, " bytes and ",
                               used_bytes_, " are in use"));
 
-  const std::size_t capacity = size_class(bytes);
+  const std::size_t capacity = pooling_veto ? bytes : size_class(bytes);
   const auto best = by_capacity_.lower_bound(capacity);
   Lease lease;
   if (best != by_capacity_.end() && best->first <= capacity + capacity / 4) {
@@ -58,7 +58,7 @@ Pool::Lease Pool::acquire(std::size_t bytes, const std::function<std::string()>&
 void Pool::release(Lease lease) noexcept {
   const std::lock_guard lock(mutex_);
   used_bytes_ -= lease.bytes;
-  if (closed_) return;
+  if (closed_ || pooling_veto) return;
   try {
     Queue entry{std::move(lease)};
     by_capacity_.emplace(entry.front().capacity, entry.begin());

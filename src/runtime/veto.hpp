@@ -1,4 +1,4 @@
-// Lets a test make allocations fail.
+// Lets a test make allocations fail, or bypass the pool.
 #pragma once
 
 #include <atomic>
@@ -12,5 +12,8 @@ inline bool allocation_is_vetoed() {
   const auto veto = allocation_veto.load();
   return veto != nullptr && veto();
 }
+
+/// If set, each lease is a new, unwritten block of exactly its size, as compute-sanitizer needs to see faults.
+inline std::atomic<bool> pooling_veto = false;
 
 }  // namespace eigenlift::detail

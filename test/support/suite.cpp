@@ -7,6 +7,8 @@
 #include <map>
 #include <vector>
 
+#include "src/runtime/veto.hpp"
+
 namespace test {
 namespace {
 
@@ -110,6 +112,7 @@ boost::test_tools::assertion_result mentions(const std::string& text, std::initi
 }  // namespace test
 
 boost::unit_test::test_suite* init_unit_test_suite(int /*argc*/, char** /*argv*/) {
+  el::detail::pooling_veto = std::getenv("EIGENLIFT_TEST_UNPOOLED") != nullptr;
   static test::Tally tally;
   boost::unit_test::framework::register_observer(tally);
   boost::unit_test::framework::master_test_suite().p_name.value = "eigenlift";
