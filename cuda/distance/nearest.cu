@@ -2,8 +2,9 @@
 #include <algorithm>
 #include <climits>
 #include <cmath>
-#include <cub/device/device_merge_sort.cuh>
+#include <utility>
 
+#include "cuda/distance/merge.cuh"
 #include "cuda/distance/nearest.hpp"
 #include "cuda/distance/search.hpp"
 #include "cuda/distance/shortlist.cuh"
@@ -18,12 +19,6 @@ constexpr const char* purpose = "knn: the workspace for a query's candidates";
 /// Enough for the queries of many waves of blocks, unless k is in the thousands.
 constexpr Index ample_workspace = Index{512} << 20;
 
-struct ByQueryThenRank {
-  __device__ bool operator()(const Candidate& a, const Candidate& b) const {
-    return (a.index ^ b.index) > index_mask ? a.index < b.index : a < b;
-  }
-};
-
 /// Copies a query's present neighbours to the end of its finalists.
 template <class T>
 struct SeedKernel {
@@ -33,8 +28,7 @@ struct SeedKernel {
   Index run;
 
   __device__ void operator()(Index query, Index j, Index /*member*/) const {
-    seeds[query * run + j] = {Keys<T>::of(distances(query, j)),
-                              query << index_bits | smaller(indices(query, j), Index{index_mask})};
+    seeds[query * run + j] = {Keys<T>::of(distances(query, j)), indices(query, j)};
   }
 };
 
@@ -47,9 +41,8 @@ struct WinnerKernel {
   Strided<T> distances;
 
   __device__ void operator()(Index query, Index j, Index /*member*/) const {
-    const Candidate winner = j < run ? finalists[query * run + j] : nobody<T>(query);
-    const Index index = winner.index & index_mask;
-    indices(query, j) = index == index_mask ? Index{no_neighbour} : index;
+    const Candidate winner = j < run ? finalists[query * run + j] : nobody<T>();
+    indices(query, j) = winner.index;
     distances(query, j) = Keys<T>::distance(winner.key);
   }
 };
@@ -77,11 +70,10 @@ SearchPlan plan_with(Index legs, const NeighbourJob& job, const SearchShape& sha
           legs * kept + (job.seeded ? k : 0)};
 }
 
-/// The finalists, beside first the shortlists and then the sort's second buffer with its few more bytes.
-Index bytes_per_query(const SearchPlan& plan) {
-  const Index candidates = plan.run + std::max(Index{plan.legs} * plan.capacity, plan.run + plan.run / 64 + 1);
-  return candidates * Index{sizeof(Candidate)};
-}
+/// The candidates of a query beside its finalists: first its shortlists, and then the merge's second buffer.
+Index spare_per_query(const SearchPlan& plan) { return std::max(Index{plan.legs} * plan.capacity, plan.run); }
+
+Index bytes_per_query(const SearchPlan& plan) { return (plan.run + spare_per_query(plan)) * Index{sizeof(Candidate)}; }
 
 /// Takes enough legs to fill the GPU, and several times over if each is still long enough to repay its first loose
 /// bounds. Their lists stay within the budget, and small beside the points or the matrix that is not stored.
@@ -101,19 +93,8 @@ SearchPlan plan_search(const NeighbourJob& job, const SearchShape& shape, Index 
   return plan_with(legs, job, shape);
 }
 
-Array allocate_bytes(Device& device, Index bytes) {
-  return allocate(device, ScalarType::index, divide_up(bytes, sizeof(Index)), 1, purpose);
-}
-
-void sort_finalists(Stream& stream, Device& device, Candidate* finalists, Index count) {
-  const DeviceScope scope(stream.device());
-  std::size_t bytes = 0;
-  const auto sort = [&](void* workspace) {
-    check(cub::DeviceMergeSort::SortKeys(workspace, bytes, finalists, count, ByQueryThenRank(), stream.get()),
-          "sorting neighbours");
-  };
-  sort(nullptr);
-  sort(allocate_bytes(device, static_cast<Index>(bytes)).data);
+Array allocate_candidates(Device& device, Index count) {
+  return allocate(device, ScalarType::index, count * Index{sizeof(Candidate) / sizeof(Index)}, 1, purpose);
 }
 
 template <class T>
@@ -121,20 +102,23 @@ void run(Stream& stream, Device& device, const NeighbourJob& job, SearchPlan pla
   const Index n = job.queries.rows;
   const Index k = job.indices.cols;
   const Launcher launcher(stream);
-  const Array finalists = allocate_bytes(device, n * plan.run * Index{sizeof(Candidate)});
+  const Array finalists = allocate_candidates(device, n * plan.run);
+  const Array spare = allocate_candidates(device, n * spare_per_query(plan));
   plan.finalists = static_cast<Candidate*>(finalists.data);
+  plan.shortlists = static_cast<Candidate*>(spare.data);
   if (job.seeded) {
     launcher.for_each({n, k}, SeedKernel<T>{Strided<const Index>(job.indices), Strided<const T>(job.distances),
                                             plan.finalists + plan.run - k, plan.run});
   }
-  {
-    const Array shortlists = allocate_bytes(device, n * plan.legs * plan.capacity * Index{sizeof(Candidate)});
-    plan.shortlists = static_cast<Candidate*>(shortlists.data);
-    search<T>(stream, job, plan);
+  search<T>(stream, job, plan);
+
+  MergeKernel merge{plan.finalists, plan.shortlists, plan.run, 1, k};
+  for (; merge.width < plan.run; merge.width *= MergeKernel::ways) {
+    launcher.for_each({plan.run, n}, merge);
+    std::swap(merge.from, merge.to);
   }
-  sort_finalists(stream, device, plan.finalists, n * plan.run);
   launcher.for_each({n, k},
-                    WinnerKernel<T>{plan.finalists, plan.run, Strided<Index>(job.indices), Strided<T>(job.distances)});
+                    WinnerKernel<T>{merge.from, plan.run, Strided<Index>(job.indices), Strided<T>(job.distances)});
 }
 
 NeighbourJob for_queries(NeighbourJob job, Index first, Index count) {
@@ -149,10 +133,9 @@ void nearest(Stream& stream, Device& device, const NeighbourJob& job) {
   with_real(job.points.type, [&](auto tag) {
     using T = typename decltype(tag)::type;
     const SearchShape shape = search_shape<T>(stream, job);
-    constexpr Index sort_padding = 1024;
-    const Index budget = std::min(static_cast<Index>(device.pool.available()) - sort_padding, ample_workspace);
+    const Index budget = std::min(static_cast<Index>(device.pool.available()), ample_workspace);
     const Index n = job.queries.rows;
-    const Index fitting = std::clamp<Index>(budget / bytes_per_query(plan_with(1, job, shape)), 1, 1 << 22);
+    const Index fitting = std::max<Index>(budget / bytes_per_query(plan_with(1, job, shape)), 1);
     const Index group = divide_up(n, divide_up(n, fitting));
     for (Index first = 0; first < n; first += group) {
       const NeighbourJob part = for_queries(job, first, std::min(group, n - first));

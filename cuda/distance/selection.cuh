@@ -39,7 +39,7 @@ class Selection {
         columns_(__popc(__ballot_sync(whole_warp, lane_index() < most && query(lane_index()) < job.n))) {
     const SearchPlan& plan = job.plan;
     if (const int c = lane_index(); c < columns_) {
-      lists_[c] = {job.seeded ? plan.finalists[(query(c) + 1) * plan.run - 1] : nobody<T>(query(c)),
+      lists_[c] = {job.seeded ? plan.finalists[(query(c) + 1) * plan.run - 1] : nobody<T>(),
                    plan.shortlists + (query(c) * plan.legs + blockIdx.y) * plan.capacity, 0};
     }
     __syncwarp();
@@ -52,7 +52,7 @@ class Selection {
   /// screened, and otherwise their distances.
   __device__ T limits(Index row) const {
     const int c = smaller(lane_index(), columns_ - 1);
-    const T limit = lists_[c].bound.template limit<T>(index_of(c, row));
+    const T limit = lists_[c].bound.template limit<T>(job_.first_index + row);
     if constexpr (Metric::screened) {
       return metric_.ceiling(limit);
     } else {
@@ -96,7 +96,7 @@ class Selection {
       if constexpr (Metric::guarded) {
         if (real & doubtful(state, delicate)) distance = redo(metric_, job_, i, query(c));
       }
-      lists_[c].offer({Keys<T>::of(distance), index_of(c, i)}, real, job_.plan.kept, job_.plan.capacity);
+      lists_[c].offer({Keys<T>::of(distance), job_.first_index + i}, real, job_.plan.kept, job_.plan.capacity);
     }
   }
 
@@ -112,13 +112,11 @@ class Selection {
       Candidate* const finalists = plan.finalists + query(c) * plan.run + Index{blockIdx.y} * plan.kept;
 #pragma unroll 1
       for (int e = lane_index(); e < plan.kept; e += warp_size)
-        finalists[e] = e < lists_[c].count ? lists_[c].candidates[e] : nobody<T>(query(c));
+        finalists[e] = e < lists_[c].count ? lists_[c].candidates[e] : nobody<T>();
     }
   }
 
  private:
-  __device__ Index index_of(int c, Index row) const { return query(c) << index_bits | (job_.first_index + row); }
-
   __device__ T finish(const State& state, Index i, int c) const {
     return take_finish(metric_, state, summary_of<Metric>(job_.points, i, job_.d, 0, i < job_.m),
                        summary_of<Metric>(job_.queries, query(c), job_.d, 0, true));

@@ -7,15 +7,10 @@
 
 namespace eigenlift::detail::gpu {
 
-/// Here a Candidate's index has its query's number in the bits above these, so that one sort ranks every query's.
-constexpr int index_bits = 40;
-constexpr Index index_mask = (Index{1} << index_bits) - 1;
-static_assert(most_neighbour_points < index_mask);
-
 /// What fills a place that no point has taken.
 template <class T>
-__device__ Candidate nobody(Index query) {
-  return {Keys<T>::last, query << index_bits | index_mask};
+__device__ Candidate nobody() {
+  return {Keys<T>::last, no_neighbour};
 }
 
 /// How many lanes before this one are in a ballot.

@@ -350,10 +350,6 @@ __global__ __launch_bounds__(threads, 1) void kernel(EIGENLIFT_IN_PLACE Product 
     asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
     make_tiles<Layout>(product, consumer, start, memory);
   }
-  // No warp leaves while copies are in flight or others hold its registers. Early exits have given an illegal
-  // instruction on a GPU that two processes share.
-  __syncwarp();
-  asm volatile("barrier.sync 0;" ::: "memory");
 }
 
 }  // namespace eigenlift::detail::gpu::hopper_tiles

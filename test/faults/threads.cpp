@@ -4,6 +4,8 @@
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <eigenlift/eigenlift.hpp>
+#include <future>
 #include <thread>
 #include <utility>
 
@@ -79,6 +81,26 @@ TEST_CASE(calls_come_from_the_users_openmp_region) {
 #pragma omp parallel num_threads(crowd)
   if (omp_get_num_threads() == crowd) threads.take_part(omp_get_thread_num(), shared);
   threads.check();
+}
+
+// Kernels that write to host memory hold up the stores of others, which exposes a launch that does not wait for those.
+GPU_TEST_CASE(searches_keep_their_answers_beside_downloads) {
+  const el::GpuMatrix<float> tall = el::GpuMatrix<float>::Ones(8192, 512);
+  std::future<int> wrong_answers = std::async(std::launch::async, [] {
+    el::Context own(el::Backend::cuda);
+    const el::ScopedContext scope(own);
+    constexpr int queries = 7;
+    const el::GpuMatrix<float> points = Eigen::MatrixXf::Random(65'536, 8).eval();
+    const auto search = [&](int i) { return el::knn(points.row(i % queries), points, 10).distances.to_host(); };
+    std::array<Eigen::MatrixXf, queries> first;
+    for (int i = 0; i < queries; ++i) first[i] = search(i);
+    int wrong = 0;
+    for (int i = 0; i < 1000; ++i) wrong += search(i) == first[i % queries] ? 0 : 1;
+    return wrong;
+  });
+  Eigen::MatrixXf host;
+  while (wrong_answers.wait_for(std::chrono::seconds(0)) == std::future_status::timeout) host = tall.topRows(4096);
+  BOOST_TEST(wrong_answers.get() == 0);
 }
 
 TEST_CASE(jobs_of_mixed_sizes_keep_their_threads) {
