@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <climits>
 
+#include "src/runtime/veto.hpp"
+
 namespace eigenlift::detail::gpu {
 
 void check(cublasStatus_t status, const char* routine) {
@@ -61,7 +63,13 @@ void Call::reserve(SolverWorkspace& workspace) {
     handles_.host_workspace_bytes_ = workspace.host_bytes;
   }
   workspace.host = handles_.host_workspace_.get();
-  workspace.device = scratch_bytes(workspace.device_bytes);
+  workspace.device = for_solver(scratch_bytes(workspace.device_bytes), static_cast<Index>(workspace.device_bytes));
+}
+
+void* Call::for_solver(void* memory, Index bytes) {
+  if (pooling_veto && bytes > 0)
+    check(cudaMemsetAsync(memory, 0xff, static_cast<std::size_t>(bytes), stream().get()), "filling a workspace");
+  return memory;
 }
 
 int* Call::info(Index count) {

@@ -60,11 +60,15 @@ class Call {
   }
   void reserve(SolverWorkspace& workspace);
 
+  /// Returns memory that cuSOLVER is to write, and may also read where it has not. For initcheck that is filled with
+  /// NaNs first, which spoil any result that depends on them.
+  void* for_solver(void* memory, Index bytes);
+
   /// The workspace of a routine that counts it in an `int`. Throws ShapeError if the count has overflowed.
   template <class T>
   T* legacy_workspace(int size, const char* routine) {
     if (size < 0) throw ShapeError(message("the matrix is too large for cuSOLVER's ", routine));
-    return scratch<T>(size);
+    return static_cast<T*>(for_solver(scratch<T>(size), size * Index{sizeof(T)}));
   }
 
   /// Zeroed device memory for the `info` of this many matrices.

@@ -23,8 +23,12 @@ bool polar_svd(Call& call, const View& a, const View& values, const View& u, con
   const cusolverEigMode_t mode = mode_for(!u.empty());
   constexpr int thin = 1;
   // It writes to U and V even when it is asked for values alone.
-  void* const left = u.empty() ? call.scratch<std::byte>(a.bytes()) : u.data;
-  void* const right = v.empty() ? call.scratch<std::byte>(a.cols * a.cols * size_of(a.type)) : v.data;
+  const auto output = [&](const View& wanted, Index rows) {
+    const Index bytes = rows * a.cols * size_of(a.type);
+    return call.for_solver(wanted.empty() ? call.scratch<std::byte>(bytes) : wanted.data, bytes);
+  };
+  void* const left = output(u, a.rows);
+  void* const right = output(v, a.cols);
   SolverWorkspace work;
   check(cusolverDnXgesvdp_bufferSize(call.solver(), call.parameters(), mode, thin, a.rows, a.cols, type, a.data,
                                      leading(a), data_type(values), values.data, type, left, a.rows, type, right,
@@ -97,7 +101,8 @@ bool CudaLinalg::eig(Driver driver, const View& a, const View& values, const Vie
   const cusolverEigMode_t mode = mode_for(!vectors.empty());
   const bool packs = a.type != vectors.type && !vectors.empty();
   const Array packed = allocate(call.device(), a.type, a.rows, packs ? a.cols : 0, "a CUDA library's workspace");
-  void* const right = packs ? packed.data : vectors.data;
+  void* const right =
+      packs ? call.for_solver(packed.data, packed.bytes()) : call.for_solver(vectors.data, vectors.bytes());
   SolverWorkspace work;
   check(cusolverDnXgeev_bufferSize(call.solver(), call.parameters(), none, mode, a.rows, type, a.data, leading(a),
                                    data_type(values), values.data, type, nullptr, a.rows, type, right, a.rows, type,
