@@ -90,12 +90,13 @@ GPU_TEST_CASE(searches_keep_their_answers_beside_downloads) {
     el::Context own(el::Backend::cuda);
     const el::ScopedContext scope(own);
     constexpr int queries = 7;
+    constexpr int k = 4096;  // So that the answer spans several blocks of any sort.
     const el::GpuMatrix<float> points = Eigen::MatrixXf::Random(65'536, 8).eval();
-    const auto search = [&](int i) { return el::knn(points.row(i % queries), points, 10).distances.to_host(); };
+    const auto search = [&](int i) { return el::knn(points.row(i % queries), points, k).distances.to_host(); };
     std::array<Eigen::MatrixXf, queries> first;
     for (int i = 0; i < queries; ++i) first[i] = search(i);
     int wrong = 0;
-    for (int i = 0; i < 1000; ++i) wrong += search(i) == first[i % queries] ? 0 : 1;
+    for (int i = 0; i < 400; ++i) wrong += search(i) == first[i % queries] ? 0 : 1;
     return wrong;
   });
   Eigen::MatrixXf host;
