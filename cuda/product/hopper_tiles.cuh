@@ -31,6 +31,9 @@ __device__ inline unsigned shared_address(const void* pointer) {
   return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
 }
 
+/// Orders this thread's accesses to shared memory before later bulk copies. A barrier alone does not.
+__device__ inline void fence_before_copies() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
 class Barrier {
  public:
   __device__ void init(int arrivals) {
@@ -218,6 +221,7 @@ __device__ __forceinline__ void multiply(FullDouble, double (&dots)[2][32], int 
   clear(dots);
   accumulate<FullDouble>(dots, steps, [&](int /*step*/) {
     warp_tiles::multiply(FullDouble{}, dots, warp_tiles::lines_of(stages.await(), stages.warp));
+    fence_before_copies();  // Or the release overtakes the last loads.
     __syncwarp();
     stages.release();
   });
@@ -341,7 +345,7 @@ __global__ __launch_bounds__(threads, 1) void kernel(EIGENLIFT_IN_PLACE Product 
   memory.panel_ring.init();
   memory.order_ring.init();
   if (threadIdx.x < 2) memory.may_start[threadIdx.x].init(working_warps / 2);
-  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+  fence_before_copies();
   __syncthreads();
   if (threadIdx.x >= working_warps * warp_size) {
     asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
