@@ -10,6 +10,9 @@ from pathlib import Path
 
 Entry = dict[str, str]
 
+# This version skips the system headers, so it takes a third of the time of version 14.
+PROGRAM = "clang-tidy-22"
+
 
 def is_suite(name: str) -> bool:
     return "\nusing namespace test;\n" in Path(name).read_text()
@@ -36,14 +39,17 @@ def main() -> int:
     entries = {entry["file"]: entry for entry in json.loads((build / "compile_commands.json").read_text())}
     files = [name for name in entries if name.endswith(".cpp") and not Path(name).is_relative_to(build.resolve())]
     suites = [name for name in files if "eigenlift_tests.dir" in entries[name]["command"] and is_suite(name)]
+    # It has no omp.h of its own, so it is shown the compiler's.
+    compiler = entries[files[0]]["command"].split()[0]
+    headers = subprocess.check_output([compiler, "-print-file-name=include"], text=True).strip()
+    options = ["--quiet", f"--config-file={configuration}", f"--extra-arg=-idirafter{headers}"]
     with tempfile.TemporaryDirectory() as folder:
         units = [combine([entries[name] for name in suites], Path(folder) / "suites.cpp")]
         units += [entries[name] for name in files if name not in suites]
         (Path(folder) / "compile_commands.json").write_text(json.dumps(units))
 
         def passes(unit: Entry) -> bool:
-            command = ["clang-tidy", "--quiet", f"--config-file={configuration}", "-p", folder, unit["file"]]
-            result = subprocess.run(command, capture_output=True, text=True)
+            result = subprocess.run([PROGRAM, *options, "-p", folder, unit["file"]], capture_output=True, text=True)
             if result.returncode != 0:
                 print(result.stdout + result.stderr, flush=True)
             return result.returncode == 0

@@ -61,7 +61,7 @@ class Lanes {
   }
 
   EIGENLIFT_HOST_DEVICE void take(Lanes& other) { swap(other); }
-  EIGENLIFT_HOST_DEVICE void swap(Lanes& other) {
+  EIGENLIFT_HOST_DEVICE void swap(Lanes& other) noexcept {
     Memory* const mine = memory;
     memory = other.memory;
     other.memory = mine;

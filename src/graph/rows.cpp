@@ -61,7 +61,7 @@ Value gather(const Operand& x, const Operand& indices) {
   if (is_lazy(x) && are_few(count, x)) {
     Index i = 0;
     for (const Index row : peek<Index>(device, checked))
-      evaluate(device, x.value->through({1, x.cols, {row, 0}}), result.block(i++, 0, 1, x.cols));
+      evaluate(device, value_of(device, x).through({1, x.cols, {row, 0}}), result.block(i++, 0, 1, x.cols));
   } else {
     for_each_slab(device, x, result,
                   [&](const View& from, const View& to) { device.elementwise().gather(from, checked, to); });

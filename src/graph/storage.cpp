@@ -143,7 +143,7 @@ Value copy_of(Device& device, const Value& value) {
 
 Value store(const Operand& x) {
   if (x.rows == 0 || x.cols == 0) return make_node(Op::stored, x.type, x.rows, x.cols);
-  if (is_shareable(x)) return {x.value->node, {x.rows, x.cols}};
+  if (x.value && is_shareable(x)) return {x.value->node, {x.rows, x.cols}};
   Device& device = current_device();
   Array result = allocate(device, x.type, x.rows, x.cols, "a matrix");
   evaluate(device, x, result);

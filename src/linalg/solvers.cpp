@@ -81,7 +81,7 @@ Value solve_triangular(const Operand& a, Triangle triangle, Diagonal diagonal, c
   Array x = working_copy(device, {"solve", "B"}, b).require_finite();
   if (x.empty()) return adopt(std::move(x));
   Array matrix = resident(device, a);
-  if (!suits_blas(matrix)) matrix = copy_of(device, *a.value).node->storage;
+  if (!suits_blas(matrix)) matrix = copy_of(device, value_of(device, a)).node->storage;
   if (diagonal == Diagonal::stored) require_pivots(device, matrix);
   device.linalg().solve_triangular(matrix, triangle, diagonal, x);
 

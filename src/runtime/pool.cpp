@@ -64,7 +64,7 @@ void Pool::release(Lease lease) noexcept {
     by_capacity_.emplace(entry.front().capacity, entry.begin());
     idle_bytes_ += entry.front().capacity;
     idle_.splice(idle_.end(), entry);
-  } catch (const std::bad_alloc&) {
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
     // With no room to record the block, it is freed instead.
   }
 }

@@ -66,7 +66,7 @@ inline int time_cases(int argc, char** argv, double (*time)(const Case&)) {
       std::istringstream words(argv[k]);
       if (!(words >> job.operation >> job.scalar >> job.variant >> job.n >> job.m >> job.d >> job.count))
         throw std::invalid_argument("a case is 'operation scalar variant n m d count', not '" + words.str() + "'");
-      std::cout << time(job) << std::endl;
+      std::cout << time(job) << '\n' << std::flush;
     }
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';

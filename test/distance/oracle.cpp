@@ -138,8 +138,8 @@ const std::vector<el::Metric>& all_metrics() {
 }
 
 std::vector<el::Metric> each_kernel(Index d) {
-  std::vector<double> weights;
-  for (Index k = 0; k < d; ++k) weights.push_back(k == 1 ? 0 : 0.3 + static_cast<double>(k % 5));
+  std::vector<double> weights(d);
+  for (Index k = 0; k < d; ++k) weights[k] = k == 1 ? 0 : 0.3 + static_cast<double>(k % 5);
   std::vector<el::Metric> list;
   for (const char* name :
        {"euclidean", "sqeuclidean", "cityblock", "chebyshev", "minkowski:2.5", "minkowski:3", "minkowski:4", "cosine",

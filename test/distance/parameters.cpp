@@ -21,9 +21,9 @@ void check_weighted(const Matrix<T>& x, const Matrix<T>& y, const std::vector<do
 /// Every fifth is zero, and the others are up to `reach` binades from 1.
 std::vector<double> random_weights(Index d, int reach, unsigned seed) {
   std::mt19937 random(seed);
-  std::vector<double> weights;
+  std::vector<double> weights(d);
   for (Index k = 0; k < d; ++k)
-    weights.push_back(k % 5 == 1 ? 0 : std::exp2(std::uniform_real_distribution<double>(-reach, reach)(random)));
+    weights[k] = k % 5 == 1 ? 0 : std::exp2(std::uniform_real_distribution<double>(-reach, reach)(random));
   return weights;
 }
 

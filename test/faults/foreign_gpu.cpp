@@ -9,6 +9,7 @@
 namespace el = eigenlift;
 
 extern "C" {
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
 cudaError_t __wrap_cudaGetDeviceCount(int* count) {
   *count = 1;
   return cudaSuccess;
@@ -19,6 +20,7 @@ cudaError_t __wrap_cudaGetDevice(int* device) {
 }
 cudaError_t __wrap_cudaSetDevice(int /*device*/) { return cudaSuccess; }
 cudaError_t __wrap_cudaGetLastError() { return cudaErrorNoKernelImageForDevice; }
+// NOLINTEND(bugprone-reserved-identifier)
 }
 
 static bool names_the_cause(const std::string& text) {

@@ -29,10 +29,10 @@ Exact with_spectrum(Index rows, Index cols, const std::vector<long double>& valu
 
 /// From 1 down to 1 / condition, in equal ratios.
 std::vector<long double> graded(Index count, long double condition) {
-  std::vector<long double> values;
+  std::vector<long double> values(count);
   for (Index k = 0; k < count; ++k)
-    values.push_back(
-        std::pow(condition, -static_cast<long double>(k) / static_cast<long double>(std::max<Index>(count - 1, 1))));
+    values[k] =
+        std::pow(condition, -static_cast<long double>(k) / static_cast<long double>(std::max<Index>(count - 1, 1)));
   return values;
 }
 

@@ -20,7 +20,8 @@ std::atomic<int> allocations_left = 0;
 }  // namespace
 
 void* operator new(std::size_t bytes) {
-  void* const memory = allocations_left > 0 && --allocations_left == 0 ? nullptr : std::malloc(bytes + (bytes == 0));
+  if (allocations_left > 0 && allocations_left.fetch_sub(1) == 1) throw std::bad_alloc();
+  void* const memory = std::malloc(bytes + (bytes == 0));
   if (memory == nullptr) throw std::bad_alloc();
   return memory;
 }

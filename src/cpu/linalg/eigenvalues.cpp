@@ -60,8 +60,8 @@ bool general_eigenpairs(const Matrix<double>& a, const View& values, const View&
 }  // namespace
 
 bool CpuLinalg::eigh(Driver driver, const View& a, Index first, Index count, const View& values, bool vectors) {
-  return driver == Driver::fast && with_widened(a, [&](auto matrix) {
-           const Eigen::SelfAdjointEigenSolver<decltype(matrix)> solver(
+  return driver == Driver::fast && with_widened(a, [&](const auto& matrix) {
+           const Eigen::SelfAdjointEigenSolver<std::decay_t<decltype(matrix)>> solver(
                matrix, vectors ? Eigen::ComputeEigenvectors : Eigen::EigenvaluesOnly);
            return solver.info() == Eigen::Success &&
                   narrow_into(solver.eigenvalues().segment(first, count), values.block(0, 0, count, 1)) &&
