@@ -11,7 +11,7 @@ set(sources
   product/product.cpp
   runtime/gpu_matrix.cpp runtime/arguments.cpp runtime/contexts.cpp
   syntax/operations.cpp syntax/chains.cpp syntax/algorithms.cpp syntax/costs.cpp)
-set(gpu_sources product/sieve.cpp)
+set(gpu_sources product/laps.cpp product/sieve.cpp)
 set(oracles distance/oracle.cpp faults/calls.cpp linalg/oracle.cpp syntax/both.cpp)
 if(EIGENLIFT_WITH_CUDA)
   enable_language(CUDA)

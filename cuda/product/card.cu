@@ -28,7 +28,7 @@ Card card_of(const Stream& stream) {
   // Of the cards with mma.sync, only sm_80, sm_90 and sm_100 have fast doubles.
   const bool fast_doubles = attribute(cudaDevAttrComputeCapabilityMinor) == 0 && major <= 10;
   return {compiled.ptxVersion >= 80, has_hopper_code && major == 9 && (probe == nullptr || !probe->warp_tiles),
-          fast_doubles, major >= 9};
+          fast_doubles, major >= 9, probe != nullptr && probe->one_multiprocessor ? 1 : stream.multiprocessors()};
 }
 
 }  // namespace eigenlift::detail::gpu

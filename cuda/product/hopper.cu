@@ -8,17 +8,19 @@
 namespace eigenlift::detail::gpu {
 
 template <class Layout, class Consumer>
-void launch_hopper_tiles(const Stream& stream, const Product& product, const Consumer& consumer) {
+void launch_hopper_tiles(const Stream& stream, int blocks, const Product& product, const Consumer& consumer) {
   using namespace hopper_tiles;
-  launch_resident(stream, kernel<Layout, Consumer>, 1, threads, sizeof(Memory<Layout, Consumer>), product, consumer);
+  launch_resident(stream, kernel<Layout, Consumer>, blocks, threads, sizeof(Memory<Layout, Consumer>), product,
+                  consumer);
 }
 
-template void launch_hopper_tiles<SplitHalf>(const Stream&, const Product&, const StoreDistances<float, float>&);
-template void launch_hopper_tiles<FullDouble>(const Stream&, const Product&, const StoreDistances<double, float>&);
-template void launch_hopper_tiles<FullDouble>(const Stream&, const Product&, const StoreDistances<double, double>&);
-template void launch_hopper_tiles<SingleHalf>(const Stream&, const Product&, const Sieve&);
-template void launch_hopper_tiles<SplitHalf>(const Stream&, const Product&, const Sieve&);
-template void launch_hopper_tiles<SplitHalf>(const Stream&, const Product&, const ReduceDistances&);
-template void launch_hopper_tiles<SplitHalf>(const Stream&, const Product&, const SumDistances&);
+template void launch_hopper_tiles<SplitHalf>(const Stream&, int, const Product&, const StoreDistances<float, float>&);
+template void launch_hopper_tiles<FullDouble>(const Stream&, int, const Product&, const StoreDistances<double, float>&);
+template void launch_hopper_tiles<FullDouble>(const Stream&, int, const Product&,
+                                              const StoreDistances<double, double>&);
+template void launch_hopper_tiles<SingleHalf>(const Stream&, int, const Product&, const Sieve&);
+template void launch_hopper_tiles<SplitHalf>(const Stream&, int, const Product&, const Sieve&);
+template void launch_hopper_tiles<SplitHalf>(const Stream&, int, const Product&, const ReduceDistances&);
+template void launch_hopper_tiles<SplitHalf>(const Stream&, int, const Product&, const SumDistances&);
 
 }  // namespace eigenlift::detail::gpu

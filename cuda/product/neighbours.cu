@@ -195,7 +195,7 @@ class Search {
                             static_cast<int>(steps),
                             1,
                             false,
-                            static_cast<unsigned>(steps <= 4 ? stream_.multiprocessors() : 8)};
+                            static_cast<unsigned>(steps <= 4 ? card_.multiprocessors : 8)};
       launch_tiles<Layout>(stream_, card_, product, listing.sieve);
       settle(listing);
     }

@@ -15,6 +15,7 @@ struct Probe {
   bool warp_tiles = false;  ///< Use mma.sync even on Hopper.
   std::optional<Tier> tier = std::nullopt;
   std::optional<bool> split = std::nullopt;  ///< Whether principal directions are split off.
+  bool one_multiprocessor = false;           ///< Give it every tile.
 
   /// Of the last call that took the path.
   struct Outcome {

@@ -55,8 +55,7 @@ bool product_reduction(Stream& stream, Device& device, const Formula& formula, c
   const Plan plan = packing.read_plan(device);
   if (plan.tier != Tier::split_half) return false;
 
-  const auto ways =
-      static_cast<unsigned>(divide_up(grid_size<SplitHalf>(stream, *card), packing.y().panels.blocks) + 1);
+  const auto ways = static_cast<unsigned>(divide_up(grid_size<SplitHalf>(*card), packing.y().panels.blocks) + 1);
   const Reducing reducing{metric,
                           Rows<float>(packing.x_rows()),
                           Rows<float>(packing.y_rows()),

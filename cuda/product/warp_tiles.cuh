@@ -182,10 +182,9 @@ __global__ __launch_bounds__(threads, blocks_each<Layout>) void kernel(EIGENLIFT
 }  // namespace warp_tiles
 
 template <class Layout, class Consumer>
-void launch_warp_tiles(const Stream& stream, const Product& product, const Consumer& consumer) {
+void launch_warp_tiles(const Stream& stream, int blocks, const Product& product, const Consumer& consumer) {
   using namespace warp_tiles;
-  launch_resident(stream, kernel<Layout, Consumer>, blocks_each<Layout>, threads, stages * stage_bytes, product,
-                  consumer);
+  launch_resident(stream, kernel<Layout, Consumer>, blocks, threads, stages * stage_bytes, product, consumer);
 }
 
 }  // namespace eigenlift::detail::gpu
