@@ -86,16 +86,15 @@ struct Ring {
   __device__ void init() {
     if (threadIdx.x >= Size) return;
     full[threadIdx.x].init(1);
-    empty[threadIdx.x].init(working_warps);
+    empty[threadIdx.x].init(working_warps * warp_size);
   }
   __device__ Barrier& await_empty(Turn<Size> turn) {
     empty[turn.index].wait(turn.lap + 1);
     return full[turn.index];
   }
   __device__ void await_full(Turn<Size> turn) { full[turn.index].wait(turn.lap); }
-  __device__ void release(Turn<Size> turn) {
-    if (lane_index() == 0) empty[turn.index].arrive();
-  }
+  /// Every lane arrives. One for its warp would be no quicker, and racecheck could not follow it.
+  __device__ void release(Turn<Size> turn) { empty[turn.index].arrive(); }
 };
 
 /// The member of the order that ends the work.
@@ -222,7 +221,6 @@ __device__ __forceinline__ void multiply(FullDouble, double (&dots)[2][32], int 
   accumulate<FullDouble>(dots, steps, [&](int /*step*/) {
     warp_tiles::multiply(FullDouble{}, dots, warp_tiles::lines_of(stages.await(), stages.warp));
     fence_before_copies();  // Or the release overtakes the last loads.
-    __syncwarp();
     stages.release();
   });
   issued();
