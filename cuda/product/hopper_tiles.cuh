@@ -299,11 +299,12 @@ template <class Layout, class Consumer>
 __device__ __forceinline__ void make_tiles(const Product& product, const Consumer& consumer, Start start,
                                            Memory<Layout, Consumer>& memory) {
   using Shared = Memory<Layout, Consumer>;
+  constexpr bool sieving = std::is_same_v<Layout, SingleHalf>;
   const int warp = uniform(threadIdx.x / warp_size);
   // Left alone, the warpgroups fall into step, and the tensor cores idle while both finish. So where the ring holds
   // two tiles and the products need no pause, they take turns.
   const int group = warp / (working_warps / 2);
-  const bool in_turns = std::is_same_v<Layout, SingleHalf> && 2 * product.steps <= Shared::stages;
+  const bool in_turns = sieving && 2 * product.steps <= Shared::stages;
   unsigned starts = 1 - group;
 
   typename Layout::Real dots[2][Shape<Layout>::patch_width / 2] = {};
@@ -319,15 +320,21 @@ __device__ __forceinline__ void make_tiles(const Product& product, const Consume
     });
 
     const TilePlace place{uniform(order.place.member), uniform(order.place.x), uniform(order.place.y)};
-#pragma unroll
-    for (int i = 0; i < 2; ++i) {
-      if (!product.wants(place.x + i % Shared::span, place.y)) continue;
+    const auto wanted = [&](int i) { return product.wants(place.x + i % Shared::span, place.y); };
+    const auto hand_over = [&](int i) {
       const Patch patch = Shape<Layout>::patch(place, warp, i);
-      const Notes<typename Consumer::Note> notes{order.notes[i % Shared::span] + patch.x % block_points,
-                                                 order.notes[Shared::span] + patch.y % block_points};
+      const Notes<typename Consumer::Note> notes{order.notes[i % Shared::span] + within_block(patch.x),
+                                                 order.notes[Shared::span] + within_block(patch.y)};
       consumer.take(dots[i], patch, notes, start, memory.scratch + warp * Shared::scratch_bytes);
+    };
+    // With no branch between the patches, each fills the other's waits. Only the sieve is short enough to repeat.
+    if (sieving && wanted(0) && wanted(1)) {
+      hand_over(0);
+      hand_over(1);
+    } else {
+      if (wanted(0)) hand_over(0);
+      if (wanted(1)) hand_over(1);
     }
-    __syncwarp();
     memory.order_ring.release(tile);
   }
 }

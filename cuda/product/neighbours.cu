@@ -1,5 +1,7 @@
 // Exact nearest neighbours with a matrix product as a sieve. Each round settles the queries that it can, and leaves
 // the rest to a finer one: single halves, split halves about a new centre, and last the direct search.
+#include <climits>
+
 #include "cuda/distance/nearest.hpp"
 #include "cuda/product/finalists.cuh"
 #include "cuda/product/guard.hpp"
@@ -126,7 +128,7 @@ class Search {
     listing.radii = radii_;
     listing.leftovers = leftovers;
     // A shelf for each neighbour gives a bound near the k-th distance. A slice is quick to read if it has few lines.
-    constexpr Index slice_lines = 16;
+    constexpr Index slice_lines = 32;
     listing.shelf_count = power_of_two_from(std::min<Index>(wanted, listing.lines));
     const unsigned slices = std::max<Index>(listing.shelf_count, power_of_two_from(listing.lines / slice_lines));
     const bool shelved = slices > static_cast<unsigned>(listing.shelf_count);

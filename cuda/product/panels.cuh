@@ -13,6 +13,8 @@ constexpr int block_points = 128;
 constexpr int line_bytes = 128;
 constexpr int panel_bytes = block_points * line_bytes;
 
+__device__ inline unsigned within_block(Index point) { return static_cast<unsigned>(point) % block_points; }
+
 /// Where a byte of a point's line is in its panel. Swizzling the 16-byte pieces spreads eight lines over the banks.
 __device__ inline int swizzled(int point, int byte) { return point * line_bytes + (byte ^ point % 8 * 16); }
 

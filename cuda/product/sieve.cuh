@@ -1,8 +1,6 @@
 // Reduces patches of dot products to the nearest point of each small group, and bounds what that says.
 #pragma once
 
-#include <climits>
-
 #include "cuda/product/formats.cuh"
 
 namespace eigenlift::detail::gpu {
@@ -33,24 +31,23 @@ struct Record {
   }
 };
 
-/// The two least of some keys, whose low bits become their places.
+/// (key & ~mask) | place, which the compiler would make two instructions.
+__device__ inline int placed(int key, int place) {
+  if (place == 0) return key & ~Record::place_mask;
+  asm("lop3.b32 %0, %0, %1, %2, 0xea;" : "+r"(key) : "r"(~Record::place_mask), "r"(place));
+  return key;
+}
+
+/// The two least of some keys.
 struct LeastTwo {
-  int least = INT_MAX;
-  int second = INT_MAX;
+  int least;
+  int second;
 
-  __device__ void add(int a, int a_place, int b, int b_place) {
-    a = placed(a, a_place);
-    b = placed(b, b_place);
-    const int low = min(a, b);
-    second = __vimin3_s32(second, max(a, b), max(least, low));
-    least = min(least, low);
-  }
+  __device__ LeastTwo(int a, int b) : least(min(a, b)), second(max(a, b)) {}
 
- private:
-  /// (key & ~mask) | place, which the compiler would make two instructions.
-  static __device__ int placed(int key, int place) {
-    asm("lop3.b32 %0, %0, %1, %2, 0xea;" : "+r"(key) : "r"(~Record::place_mask), "r"(place));
-    return key;
+  __device__ void add(LeastTwo other) {
+    second = __vimin3_s32(second, other.second, max(least, other.least));
+    least = min(least, other.least);
   }
 };
 
@@ -60,20 +57,17 @@ struct LeastTwo {
 template <int Size>
 __device__ __forceinline__ Record record_of(const int (&keys)[Size]) {
   const auto least_of = [&](int first, int stride, int count) {
-    int least = keys[first];
+    int least = min(keys[first], keys[first + stride]);
 #pragma unroll
-    for (int e = 1; e < count; e += 2)
-      least = __vimin3_s32(least, keys[first + e * stride], keys[first + min(e + 1, count - 1) * stride]);
-    return least;
+    for (int e = 2; e < count; e += 2)
+      least = __vimin3_s32(least, keys[first + e * stride], keys[first + (e + 1) * stride]);
+    return placed(least, first);
   };
-  LeastTwo rows;
-  LeastTwo columns;
+  LeastTwo rows(least_of(0, 1, 4), least_of(4, 1, 4));
 #pragma unroll
-  for (int first = 0; first < Size; first += 8)
-    rows.add(least_of(first, 1, 4), first, least_of(first + 4, 1, 4), first + 4);
-#pragma unroll
-  for (int first = 0; first < 4; first += 2)
-    columns.add(least_of(first, 4, Size / 4), first, least_of(first + 1, 4, Size / 4), first + 1);
+  for (int first = 8; first < Size; first += 8) rows.add({least_of(first, 1, 4), least_of(first + 4, 1, 4)});
+  LeastTwo columns(least_of(0, 4, Size / 4), least_of(1, 4, Size / 4));
+  columns.add({least_of(2, 4, Size / 4), least_of(3, 4, Size / 4)});
   return Record::of(rows.least | columns.least, min(rows.second, columns.second));
 }
 

@@ -170,8 +170,8 @@ __global__ __launch_bounds__(threads, blocks_each<Layout>) void kernel(EIGENLIFT
     for (int i = 0; i < 2; ++i) {
       const Patch patch = patch_of(tile, warp, i);
       const Notes<typename Consumer::Note> notes{
-          consumer.notes(Axis::x, product.x.block(tile.member, tile.x)) + patch.x % block_points,
-          consumer.notes(Axis::y, product.y.block(tile.member, tile.y)) + patch.y % block_points};
+          consumer.notes(Axis::x, product.x.block(tile.member, tile.x)) + within_block(patch.x),
+          consumer.notes(Axis::y, product.y.block(tile.member, tile.y)) + within_block(patch.y)};
       consumer.take(dots[i], patch, notes, start, memory + warp * scratch_bytes);
     }
     __syncthreads();
