@@ -55,6 +55,8 @@ foreach(source IN LISTS sources gpu_sources)
   add_suite(cuda/${suite} cuda/${suite})
 endforeach()
 set_tests_properties(cpu/large cuda/large PROPERTIES RESOURCE_LOCK memory)
+# CUDA reports the memory of all processes together.
+set_tests_properties(cuda/endurance PROPERTIES RUN_SERIAL ON)
 # Only here, since it also hides any leak of ours inside a parallel region.
 set_tests_properties(cpu/threads PROPERTIES
   ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/faults/openmp.supp)
