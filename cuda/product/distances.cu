@@ -55,7 +55,7 @@ bool run(Stream& stream, Device& device, DistanceJob job, const Card& card) {
   set_bytes(stream, doubts, cells, 0);
   if constexpr (sizeof(T) == 4) multiply<SplitHalf>(stream, card, packing, output);
   multiply<FullDouble>(stream, card, packing, output);
-  redo_doubtful(stream, output);
+  redo_doubtful(stream, card, output);
   if (probe != nullptr) report(packing.read_plan(device), doubts, cells);
   return true;
 }

@@ -1,6 +1,7 @@
 // Where a product's distances go, and the record of those that it could not vouch for.
 #pragma once
 
+#include "cuda/product/card.cuh"
 #include "cuda/product/plan.cuh"
 #include "cuda/product/squares.cuh"
 #include "src/distance/pairs.hpp"
@@ -32,6 +33,6 @@ struct Output {
 
 /// Computes the marked pairs directly: one by one where they are few, and otherwise their whole cell.
 template <class T>
-void redo_doubtful(const Stream& stream, const Output<T>& output);
+void redo_doubtful(const Stream& stream, const Card& card, const Output<T>& output);
 
 }  // namespace eigenlift::detail::gpu

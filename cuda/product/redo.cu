@@ -123,12 +123,12 @@ __global__ __launch_bounds__(Tiling::threads, Tiling::blocks) void redo_cells(EI
 }  // namespace
 
 template <class T>
-void redo_doubtful(const Stream& stream, const Output<T>& output) {
-  launch(stream, redo_pairs<T>, 4 * stream.multiprocessors(), threads, output);
-  launch(stream, redo_cells<T>, LargeTiles<T>::blocks * stream.multiprocessors(), LargeTiles<T>::threads, output);
+void redo_doubtful(const Stream& stream, const Card& card, const Output<T>& output) {
+  launch(stream, redo_pairs<T>, 4 * card.multiprocessors, threads, output);
+  launch(stream, redo_cells<T>, LargeTiles<T>::blocks * card.multiprocessors, LargeTiles<T>::threads, output);
 }
 
-template void redo_doubtful(const Stream&, const Output<float>&);
-template void redo_doubtful(const Stream&, const Output<double>&);
+template void redo_doubtful(const Stream&, const Card&, const Output<float>&);
+template void redo_doubtful(const Stream&, const Card&, const Output<double>&);
 
 }  // namespace eigenlift::detail::gpu

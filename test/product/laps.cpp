@@ -8,55 +8,86 @@ using el::detail::gpu::Tier;
 
 namespace {
 
+/// Every block of 128 has copies of one point, whose pairs must be redone. The first two have so many that the cells
+/// between them are redone whole.
+template <class T>
+Matrix<T> with_copies(Index n, Index d, unsigned seed) {
+  Matrix<T> x = gaussian<T>(n, d, seed);
+  for (Index i = 0; i < n; i += i < 256 ? 3 : 32) x.row(i) = gaussian<T>(1, d, 0);
+  return x;
+}
+
 /// Five blocks of x and three of y make at least nine tiles, which is two laps of the longest ring.
 template <class T>
 struct Job {
-  Matrix<T> x = gaussian<T>(520, 70, 1);
-  Matrix<T> y = gaussian<T>(260, 70, 2);
+  Index d = 70;
+  Matrix<T> x = with_copies<T>(520, d, 1);
+  Matrix<T> y = with_copies<T>(260, d, 2);
 
   Matrix<T> direct() const { return el::cdist(y, x, el::Metric::euclidean().direct()); }
 };
 
 /// Calls `body` with each tile kernel, if the card has the tier.
-void with_each_kernel(Tier tier, const std::function<void(Probe&)>& body) {
+void with_each_kernel(Tier tier, bool split, const std::function<void(Probe&)>& body) {
   if (!card_has(tier)) return;
   for (const bool warp_tiles : {false, true}) {
-    Probe probe{true, warp_tiles, tier, false, true};
-    BOOST_TEST_CONTEXT("mma.sync " << warp_tiles) watch(probe, [&] { body(probe); });
-    BOOST_CHECK(probe.outcome || probe.unsettled);
+    Probe probe{true, warp_tiles, tier, split, true};
+    BOOST_TEST_CONTEXT("mma.sync " << warp_tiles << ", split " << split) {
+      watch(probe, [&] { body(probe); });
+      BOOST_CHECK(probe.outcome ? probe.outcome->tier == tier && probe.outcome->split == split
+                                : probe.unsettled.has_value());
+    }
   }
 }
 
 template <class T>
-void check_stored(Tier tier) {
+void check_stored(Tier tier, bool split) {
   const Job<T> job;
-  with_each_kernel(tier, [&](Probe& /*probe*/) {
-    BOOST_CHECK(keeps_promise<T>(el::cdist(job.x, job.y), job.x, job.y, el::Metric::euclidean()));
+  const el::GpuMatrix<T> x = job.x;
+  with_each_kernel(tier, split, [&](Probe& probe) {
+    const auto check = [&](const Matrix<T>& distances, const Matrix<T>& y) {
+      BOOST_CHECK(keeps_promise<T>(distances, job.x, y, el::Metric::euclidean()));
+      BOOST_CHECK(probe.outcome && probe.outcome->doubtful > 0);
+    };
+    check(el::cdist(x, job.y), job.y);
+    check(el::cdist(x, x), job.x);
+    check(el::squareform(el::pdist(x)), job.x);
   });
 }
 
 }  // namespace
 
-GPU_TEST_CASE(floats_from_split_halves) { check_stored<float>(Tier::split_half); }
-GPU_TEST_CASE(floats_from_doubles) { check_stored<float>(Tier::full_double); }
-GPU_TEST_CASE(doubles) { check_stored<double>(Tier::full_double); }
+GPU_TEST_CASE(floats_from_split_halves) { check_stored<float>(Tier::split_half, false); }
+GPU_TEST_CASE(floats_from_doubles) { check_stored<float>(Tier::full_double, false); }
+GPU_TEST_CASE(doubles) { check_stored<double>(Tier::full_double, false); }
+
+GPU_TEST_CASE(directions_split_off) {
+  check_stored<float>(Tier::split_half, true);
+  check_stored<float>(Tier::full_double, true);
+  check_stored<double>(Tier::full_double, true);
+}
 
 GPU_TEST_CASE(reductions) {
   const Job<float> job;
   const Matrix<double> direct = job.direct().cast<double>();
   const auto lazy = el::lazy_cdist(job.y, job.x);
-  with_each_kernel(Tier::split_half, [&](Probe& /*probe*/) {
-    BOOST_CHECK(Vector<float>(lazy.rowwise().sum()).cast<double>().isApprox(direct.rowwise().sum(), 1e-6));
-    BOOST_CHECK(Vector<float>(lazy.rowwise().minCoeff()).cast<double>().isApprox(direct.rowwise().minCoeff(), 1e-6));
-  });
+  for (const bool split : {false, true}) {
+    with_each_kernel(Tier::split_half, split, [&](Probe& /*probe*/) {
+      BOOST_CHECK(Vector<float>(lazy.rowwise().sum()).cast<double>().isApprox(direct.rowwise().sum(), 1e-6));
+      BOOST_CHECK(Vector<float>(lazy.rowwise().minCoeff()).cast<double>().isApprox(direct.rowwise().minCoeff(), 1e-6));
+    });
+  }
 }
 
+/// Only with the fewer coordinates do warpgroups take turns, and slots keep their panels from lap to lap.
 GPU_TEST_CASE(both_rounds_of_a_search) {
-  const Job<float> job;
-  const Vector<float> nearest = job.direct().rowwise().minCoeff();
-  with_each_kernel(Tier::split_half, [&](Probe& probe) {
-    BOOST_CHECK(same(el::knn(job.y, job.x, 1).distances, nearest));
-    probe.tier.reset();
-    BOOST_CHECK(same(el::knn(job.y, job.x, 1).distances, nearest));
-  });
+  for (const Index d : {70, 200}) {
+    const Job<float> job{d};
+    const Vector<float> nearest = job.direct().rowwise().minCoeff();
+    with_each_kernel(Tier::split_half, false, [&](Probe& probe) {
+      BOOST_CHECK(same(el::knn(job.y, job.x, 1).distances, nearest));
+      probe.tier.reset();
+      BOOST_CHECK(same(el::knn(job.y, job.x, 1).distances, nearest));
+    });
+  }
 }
