@@ -6,6 +6,7 @@
 
 #include <eigenlift/eigenlift.hpp>
 #include <random>
+#include <vector>
 
 #include "test/support/suite.hpp"
 
@@ -20,9 +21,18 @@ struct Footprint {
   std::size_t gpu = 0;
 };
 
+/// mallinfo2 counts as used the small chunks that glibc caches for a thread. A full cache is always the same size.
+void fill_mallocs_cache() {
+  constexpr std::size_t largest_cached = 1032;
+  std::vector<std::vector<char>> chunks;
+  for (std::size_t bytes = 8; bytes <= largest_cached; bytes += 16)
+    chunks.insert(chunks.end(), 32, std::vector<char>(bytes));
+}
+
 Footprint footprint() {
   el::synchronize();
   el::reset_stats();
+  fill_mallocs_cache();
   const auto heap = mallinfo2();
   Footprint now{el::stats().peak_bytes, heap.uordblks + heap.hblkhd};
 #ifdef EIGENLIFT_TEST_CUDA
