@@ -1,4 +1,4 @@
-"""The benchmark cases, with their targets on an H100 or on two CPU cores."""
+"""The benchmark cases of distances, transfers and linear algebra."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,6 @@ class Case:
     m: int = 0
     d: int = 0
     count: int = 1
-    target: str = ""
 
     def argument(self) -> str:
         return f"{self.operation} {self.scalar} {self.variant} {self.n} {self.m} {self.d} {self.count}"
@@ -26,44 +25,40 @@ class Case:
         return f"{self.operation}{variant}, {self.scalar}, {batch}{sizes}"
 
 
-def square(operation: str, n: int, target: str = "", scalar: str = "double", variant: str = "-") -> Case:
-    return Case(operation, scalar, variant, n, n, target=target)
+def square(operation: str, n: int, scalar: str = "double", variant: str = "-") -> Case:
+    return Case(operation, scalar, variant, n, n)
 
 
 N = 16384
 MAIN_METRICS = ("euclidean", "cityblock", "cosine")
 
 DISTANCES = [
-    *(Case("cdist", "float", metric, N, N, 3, target="0.55") for metric in MAIN_METRICS),
-    Case("cdist", "float", "cityblock", N, N, 128, target="3.3"),
-    *(Case("cdist_direct", "float", metric, N, N, 128, target="3.3") for metric in ("euclidean", "cosine")),
-    Case("cdist", "float", "cityblock", N, N, 1024, target="26"),
-    Case("cdist", "double", "cityblock", N, N, 128, target="6.5"),
-    Case("cdist", "float", "minkowski:3", N, N, 128, target="7"),
-    Case("cdist", "float", "minkowski:2.5", N, N, 128, target="30"),
-    Case("pdist", "float", "cityblock", N, N, 128, target="2"),
-    Case("cdist", "float", "cityblock", 256, 256, 64, 1024, target="0.8"),
+    *(Case("cdist", "float", metric, N, N, 3) for metric in MAIN_METRICS),
+    Case("cdist", "float", "cityblock", N, N, 128),
+    *(Case("cdist_direct", "float", metric, N, N, 128) for metric in ("euclidean", "cosine")),
+    Case("cdist", "float", "cityblock", N, N, 1024),
+    Case("cdist", "double", "cityblock", N, N, 128),
+    Case("cdist", "float", "minkowski:3", N, N, 128),
+    Case("cdist", "float", "minkowski:2.5", N, N, 128),
+    Case("pdist", "float", "cityblock", N, N, 128),
+    Case("cdist", "float", "cityblock", 256, 256, 64, 1024),
 ]
 
 PRODUCT = [
-    *(
-        Case("cdist", "float", metric, N, N, d, target=target)
-        for d, target in ((128, "0.7"), (1024, "3"))
-        for metric in ("euclidean", "cosine")
-    ),
-    Case("cdist", "double", "euclidean", N, N, 128, target="2.4"),
-    Case("cdist", "double", "euclidean", N, N, 1024, target="12"),
-    Case("cdist", "float", "euclidean@patches", N, N, 768, target="5"),
+    *(Case("cdist", "float", metric, N, N, d) for d in (128, 1024) for metric in ("euclidean", "cosine")),
+    Case("cdist", "double", "euclidean", N, N, 128),
+    Case("cdist", "double", "euclidean", N, N, 1024),
+    Case("cdist", "float", "euclidean@patches", N, N, 768),
     Case("cdist", "float", "euclidean@offset", N, N, 128),
-    Case("cdist", "float", "euclidean@clusters", N, N, 128, target="1.3 direct"),
-    Case("cdist", "float", "euclidean@duplicates", N, N, 128, target="1.3 direct"),
-    Case("cdist", "double", "euclidean@duplicates", N, N, 128, target="1.3 direct"),
+    Case("cdist", "float", "euclidean@clusters", N, N, 128),
+    Case("cdist", "float", "euclidean@duplicates", N, N, 128),
+    Case("cdist", "double", "euclidean@duplicates", N, N, 128),
 ]
 
 TRANSFERS = [
-    Case("cdist_host", "float", "euclidean", N, N, 128, target="105"),
-    square("matmul_host", 8192, "150"),
-    Case("cdist_host", "float", "euclidean", 32, 32, 32, target="0.04"),
+    Case("cdist_host", "float", "euclidean", N, N, 128),
+    square("matmul_host", 8192),
+    Case("cdist_host", "float", "euclidean", 32, 32, 32),
 ]
 
 # The largest come first, so that the system has spread the CPU back end's threads by the time of the short ones.
@@ -91,22 +86,20 @@ OTHER_SHAPES = [
 ]
 
 CPU_DISTANCES = [
-    Case("cdist_host", scalar, metric, 2048, 2048, 128, target=target)
-    for scalar, target in (("float", "10x"), ("double", "5x"))
-    for metric in MAIN_METRICS
+    Case("cdist_host", scalar, metric, 2048, 2048, 128) for scalar in ("float", "double") for metric in MAIN_METRICS
 ]
 
 LINALG = [
-    *(square("matmul", 8192, "20", variant=orders) for orders in ("cc", "cr", "rc", "rr")),
-    square("solve_spd", 8192, "11.5"),
-    square("asum", 8192, "0.35"),
-    square("svd", 2048, "125"),
-    *(square(operation, n, "0.91x") for operation in ("solve", "qr", "eigh") for n in (2048, 8192)),
-    square("eig", 2048, "0.91x"),
+    *(square("matmul", 8192, variant=orders) for orders in ("cc", "cr", "rc", "rr")),
+    square("solve_spd", 8192),
+    square("asum", 8192),
+    square("svd", 2048),
+    *(square(operation, n) for operation in ("solve", "qr", "eigh") for n in (2048, 8192)),
+    square("eig", 2048),
     *(
-        square(operation, 8192, target, scalar)
+        square(operation, 8192, scalar)
         for scalar in ("float", "double", "complex")
-        for operation, target in (("copy", ""), ("transpose", "1.25 copies"))
+        for operation in ("copy", "transpose")
     ),
 ]
 

@@ -76,10 +76,10 @@ def main() -> None:
             continue
         chosen, columns = groups(options.programs)[group]
         columns = [column for column in columns if not (options.alone and column.is_peer)]
-        print(f"| Case | Target | {' | '.join(column.title for column in columns)} |")
-        print("|---" * (len(columns) + 2) + "|")
+        print(f"| Case | {' | '.join(column.title for column in columns)} |")
+        print("|---" * (len(columns) + 1) + "|")
         for case, *figures in zip(chosen, *(column.measure(chosen) for column in columns), strict=True):
-            print(f"| {case.label()} | {case.target} | {' | '.join(f'{x:.3g}' for x in figures)} |", flush=True)
+            print(f"| {case.label()} | {' | '.join(f'{x:.3g}' for x in figures)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -15,20 +15,20 @@ Tensor = Any
 Search = Callable[[Tensor, Tensor, int], Tensor]
 
 
-def knn(n: int, m: int, d: int, k: int, variant: str = "euclidean", target: str = "", operation: str = "knn") -> Case:
-    return Case(operation, "float", variant, n, m, d, k, target)
+def knn(n: int, m: int, d: int, k: int, variant: str = "euclidean", operation: str = "knn") -> Case:
+    return Case(operation, "float", variant, n, m, d, k)
 
 
-def graph(n: int, d: int, k: int, variant: str = "euclidean", target: str = "") -> Case:
-    return knn(n, n, d, k, variant, target, "knn_graph")
+def graph(n: int, d: int, k: int, variant: str = "euclidean") -> Case:
+    return knn(n, n, d, k, variant, "knn_graph")
 
 
 # A case's count is its k.
 HEADLINE = [
-    knn(10_000, 1_000_000, 128, 10, target="7"),
-    knn(1_000_000, 1024, 128, 1, target="1.6"),
-    graph(102_400, 3, 10, target="10"),
-    graph(N, 768, 10, "euclidean@patches", "9"),
+    knn(10_000, 1_000_000, 128, 10),
+    knn(1_000_000, 1024, 128, 1),
+    graph(102_400, 3, 10),
+    graph(N, 768, 10, "euclidean@patches"),
 ]
 
 HOSTILE = [
@@ -45,16 +45,13 @@ SHAPES = [
     *(knn(1000, m, 16, 10, operation="knn_host") for m in (500_000, 5_000_000)),
 ]
 
-# The streamed result takes 16 GiB under a limit of 1 GiB, so 1145 ms is 15 GB/s. A fresh one has no pages yet.
+# The streamed result takes 16 GiB under a limit of 1 GiB. A fresh one has no pages yet.
 DISTANCES = [
-    *(Case("cdist", "float", f"{name}@bits", N, N, 128, target="0.8") for name in ("jaccard", "dice", "yule")),
-    Case("cdist", "float", "canberra", N, N, 128, target="20"),
-    Case("cdist", "float", "jensenshannon@positive", N, N, 128, target="80"),
+    *(Case("cdist", "float", f"{name}@bits", N, N, 128) for name in ("jaccard", "dice", "yule")),
+    Case("cdist", "float", "canberra", N, N, 128),
+    Case("cdist", "float", "jensenshannon@positive", N, N, 128),
     *(Case("cdist", "float", name, N, N, 128) for name in ("braycurtis", "seuclidean", "mahalanobis")),
-    *(
-        Case(name, "float", "euclidean", 4 * N, 4 * N, 128, target="1145")
-        for name in ("cdist_into", "cdist_into_fresh")
-    ),
+    *(Case(name, "float", "euclidean", 4 * N, 4 * N, 128) for name in ("cdist_into", "cdist_into_fresh")),
 ]
 
 GROUPS = {"knn": HEADLINE, "knn-hostile": HOSTILE, "knn-shapes": SHAPES, "metrics": DISTANCES}
@@ -112,11 +109,11 @@ def print_table(chosen: list[Case], programs: Path, alone: bool) -> None:
     command = [str(programs / "bench_neighbors"), *(case.argument() for case in chosen)]
     environment = {"EIGENLIFT_BACKEND": "cuda", **os.environ}
     lines = subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
-    print(" | ".join(["| Case", "Target", "eigenlift", "its MiB", *peers]), "|\n" + "|---" * (len(peers) + 4) + "|")
+    print(" | ".join(["| Case", "eigenlift", "its MiB", *peers]), "|\n" + "|---" * (len(peers) + 3) + "|")
     for case, line in zip(chosen, lines, strict=True):
         recall, workspace, time = map(float, line.split())
         searches = "knn" in case.operation
         label = f"{case.operation} {case.variant}, {case.n} x {case.m}, d = {case.d}"
         ours = f"{time:.4g} ({recall:.2%})" if searches else f"{time:.4g}"
-        cells = [label + (f", k = {case.count}" if searches else ""), case.target, ours, f"{workspace:.0f}"]
+        cells = [label + (f", k = {case.count}" if searches else ""), ours, f"{workspace:.0f}"]
         print("|", " | ".join([*cells, *(time_peer(search, case) for search in peers.values())]), "|", flush=True)

@@ -1,4 +1,4 @@
-"""The cases of lazy_cdist, with their targets on an H100, and the same work in KeOps and PyTorch."""
+"""The cases of lazy_cdist, and the same work in KeOps and PyTorch."""
 
 import importlib
 import math
@@ -10,13 +10,13 @@ from peers import Tensor, milliseconds
 POINTS = 102_400
 
 
-def lazy(name: str, d: int, target: str = "", scalar: str = "float", metric: str = "sqeuclidean") -> Case:
-    return Case(f"lazy_{name}", scalar, metric, POINTS, POINTS, d, target=target)
+def lazy(name: str, d: int, scalar: str = "float", metric: str = "sqeuclidean") -> Case:
+    return Case(f"lazy_{name}", scalar, metric, POINTS, POINTS, d)
 
 
 HEADLINE = [
-    *(lazy(name, d, target) for d, target in ((3, "6"), (32, "15"), (128, "25")) for name in ("sums", "matvec")),
-    lazy("logsumexp", 3, "9"),
+    *(lazy(name, d) for d in (3, 32, 128) for name in ("sums", "matvec")),
+    lazy("logsumexp", 3),
 ]
 
 OTHERS = [

@@ -1,4 +1,4 @@
-"""The cases of bench_syntax, with their targets on an H100, and the same work in PyTorch."""
+"""The cases of bench_syntax, and the same work in PyTorch."""
 
 from collections.abc import Callable
 
@@ -8,12 +8,12 @@ from peers import milliseconds
 OTHERS = ("axpy", "broadcast", "symmetrise", "sum", "gaussian_row_sums", "argmin_rows", "logsumexp_rows", "gemv")
 
 SYNTAX = [
-    square("gaussian", N, "0.95", "float"),
-    square("row_sums", N, "0.5", "float"),
-    square("column_sums", N, "0.5", "float"),
+    square("gaussian", N, "float"),
+    square("row_sums", N, "float"),
+    square("column_sums", N, "float"),
     # A thousand small operations, so that milliseconds read as microseconds for each.
-    *(Case(operation, "float", "-", 32, 32, 0, 1000, "10") for operation in ("gaussian", "axpy", "row_sums", "gemv")),
-    Case("regression", "float", "-", N, 1024, 8, target="1x"),
+    *(Case(operation, "float", "-", 32, 32, 0, 1000) for operation in ("gaussian", "axpy", "row_sums", "gemv")),
+    Case("regression", "float", "-", N, 1024, 8),
     *(square(operation, N, scalar="float") for operation in OTHERS),
     *(square(operation, N) for operation in ("gaussian", "row_sums", "column_sums")),
     *(square(operation, N - 1, scalar="float") for operation in ("gaussian", "row_sums", "column_sums")),
@@ -22,7 +22,7 @@ SYNTAX = [
 ]
 
 # Eigen on the host runs it too.
-REGRESSION = [Case("regression", "double", "-", N, 1024, 8, target="1x")]
+REGRESSION = [Case("regression", "double", "-", N, 1024, 8)]
 
 
 def time_pytorch(case: Case) -> float:
