@@ -7,7 +7,8 @@ if(NOT PNG_FOUND OR NOT CSV_INCLUDE_DIR OR NOT CSV_LIBRARY)
   return()
 endif()
 
-add_library(example_support STATIC support/picture.cpp support/program.cpp support/records.cpp support/table.cpp)
+add_library(example_support STATIC
+  support/cell.cpp support/picture.cpp support/program.cpp support/records.cpp support/sheet.cpp support/table.cpp)
 target_include_directories(example_support SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
 target_link_libraries(example_support PUBLIC Eigen3::Eigen PRIVATE PNG::PNG ${CSV_LIBRARY})
 target_compile_features(example_support PUBLIC cxx_std_17)

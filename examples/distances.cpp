@@ -16,9 +16,11 @@ constexpr Index most_rows = 20'000;  // Their distances take 3.2 GB, which a lap
 constexpr Index drawn_rows = 2'000;  // A pixel a pair still fits a screen.
 
 int main(int argc, char** argv) try {
-  const Arguments arguments(argc, argv, "TABLE HEAT_MAP.png [METRIC]");
+  const Arguments arguments(argc, argv, "TABLE HEAT_MAP.png [METRIC] [--columns LIST]");
   const el::Metric metric = el::Metric::parse(arguments.text(3, "euclidean"));
-  const MatrixXd X = read_table(arguments.text(1));
+  const Table table = read_points(arguments.text(1), arguments.option("--columns"));
+  const MatrixXd& X = table.numbers;
+  const auto name = [&](Index row) { return table.row_names[row].c_str(); };
   const Index n = X.rows();
   if (n > most_rows)
     throw std::runtime_error(std::string(arguments.text(1)) + " is too large: the distance matrix of its " +
@@ -31,8 +33,8 @@ int main(int argc, char** argv) try {
   if (!D.allFinite()) {
     Index worst = 0;
     Eigen::VectorXd((D.array() < HUGE_VAL).cast<double>().rowwise().sum()).minCoeff(&worst);
-    throw std::runtime_error("the " + metric.name() + " distance is undefined or infinite for row " +
-                             std::to_string(worst + 1) + " of the numbers; remove it, or choose another metric");
+    throw std::runtime_error("the " + metric.name() + " distance is undefined or infinite for row " + name(worst) +
+                             "; remove it, or choose another metric");
   }
   const el::Neighbors<double> neighbors = el::knn_graph(X, 1, metric);
   const Eigen::VectorX<Index> nearest = neighbors.indices;
@@ -40,11 +42,11 @@ int main(int argc, char** argv) try {
   Index closest = 0, loneliest = 0;
   gaps.minCoeff(&closest);
   gaps.maxCoeff(&loneliest);
-  std::printf("\nDistances by %s, counting the rows of numbers from 1\n", metric.name().c_str());
+  std::printf("\nDistances by %s, counting the rows below any header from 1\n", metric.name().c_str());
   std::printf("  mean %.9g, largest %.9g\n", (D.sum() - D.trace()) / (n * (n - 1)), D.maxCoeff());
-  std::printf("  closest: rows %td and %td, at %.9g\n", closest + 1, nearest[closest] + 1, gaps[closest]);
-  std::printf("  most isolated: row %td, at %.9g from row %td\n", loneliest + 1, gaps[loneliest],
-              nearest[loneliest] + 1);
+  std::printf("  closest: rows %s and %s, at %.9g\n", name(closest), name(nearest[closest]), gaps[closest]);
+  std::printf("  most isolated: row %s, at %.9g from row %s\n", name(loneliest), gaps[loneliest],
+              name(nearest[loneliest]));
 
   const Index m = std::min(n, drawn_rows);
   const MatrixXd top = X.topRows(m);

@@ -10,16 +10,32 @@
 #include <sstream>
 #include <stdexcept>
 
-Arguments::Arguments(int argc, char** argv, const std::string& usage) : values_(argv, argv + argc), names_(1) {
+Arguments::Arguments(int argc, char** argv, const std::string& usage) : values_{argv[0]}, names_(1) {
   std::size_t required = 1;
   std::istringstream words(usage);
   for (std::string word; words >> word;) {
+    if (word.rfind("[--", 0) == 0) {
+      options_[word.substr(1)] = std::nullopt;
+      words >> word;
+      continue;
+    }
     const bool optional = word.front() == '[';
     required += optional ? 0 : 1;
     names_.push_back(optional ? word.substr(1, word.find(']') - 1) : word);
   }
-  if (values_.size() < required || values_.size() > names_.size())
-    throw std::runtime_error("usage: " + values_[0] + " " + usage);
+  const auto misuse = [&] { return std::runtime_error("usage: " + values_[0] + " " + usage); };
+  for (int k = 1; k < argc; ++k) {
+    const std::string word = argv[k];
+    if (word.rfind("--", 0) != 0) {
+      values_.push_back(word);
+      continue;
+    }
+    const std::size_t equals = word.find('=');
+    const auto known = options_.find(word.substr(0, equals));
+    if (known == options_.end() || known->second || (equals == std::string::npos && k + 1 == argc)) throw misuse();
+    known->second = equals == std::string::npos ? argv[++k] : word.substr(equals + 1);
+  }
+  if (values_.size() < required || values_.size() > names_.size()) throw misuse();
 }
 
 const char* Arguments::text(std::size_t position, const char* otherwise) const {

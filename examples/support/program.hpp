@@ -4,21 +4,26 @@
 #include <cstddef>
 #include <exception>
 #include <functional>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 /// The command line, numbered from 1.
 class Arguments {
  public:
-  /// Throws the usage unless there is an argument for each of its words. Those in [brackets] are optional.
+  /// Throws the usage unless there is an argument for each of its words. Those in [brackets] are optional, and
+  /// [--name VALUE] is an option, which may stand anywhere and has no number.
   Arguments(int argc, char** argv, const std::string& usage);
 
   const char* text(std::size_t position, const char* otherwise = "") const;
   /// Throws unless the argument is absent, or a whole number from `least` to `most`.
   std::ptrdiff_t count(std::size_t position, std::ptrdiff_t otherwise, std::ptrdiff_t least, std::ptrdiff_t most) const;
+  std::optional<std::string> option(const std::string& name) const { return options_.at(name); }
 
  private:
   std::vector<std::string> values_, names_;
+  std::map<std::string, std::optional<std::string>> options_;
 };
 
 /// The least wall time of some runs. Take two of eigenlift, since the first loads the GPU's code.

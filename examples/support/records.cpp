@@ -5,48 +5,56 @@
 #include <algorithm>
 #include <memory>
 #include <new>
+#include <string_view>
 
 namespace {
 
-/// What libcsv's callbacks gather. The visitor runs outside them, so that its exceptions never cross C code.
+/// What libcsv's callbacks gather. Cells are made outside them, so that their exceptions never cross C code.
 struct Pending {
   char separator;
-  Record record;
+  std::vector<std::string> fields;
   bool complete = false;
 };
 
 void end_field(void* text, std::size_t size, void* state) {
   auto& pending = *static_cast<Pending*>(state);
-  if (size > 0 || pending.separator != ' ') pending.record.fields.emplace_back(static_cast<const char*>(text), size);
+  if (size > 0 || pending.separator != ' ') pending.fields.emplace_back(static_cast<const char*>(text), size);
 }
 
 void end_record(int /*terminator*/, void* state) { static_cast<Pending*>(state)->complete = true; }
 
 }  // namespace
 
-void for_each_record(std::string_view text, char separator, const std::function<void(const Record&)>& visit) {
+std::vector<Record> split_records(std::string text, char separator) {
+  if (separator == ' ') std::replace(text.begin(), text.end(), '\t', ' ');
+  text += '\n';
+  constexpr unsigned char options = CSV_REPALL_NL | CSV_APPEND_NULL;
   csv_parser parser;
-  csv_init(&parser, CSV_REPALL_NL | CSV_APPEND_NULL);
+  csv_init(&parser, options);
   const std::unique_ptr<csv_parser, decltype(&csv_free)> owner(&parser, csv_free);
   csv_set_delim(&parser, separator);
 
-  Pending pending{separator, {1, {}}};
-  const auto hand_over = [&](std::size_t next_line) {
-    std::vector<std::string>& fields = pending.record.fields;
-    while (!fields.empty() && fields.back().empty()) fields.pop_back();
-    if (!fields.empty()) visit(pending.record);
-    fields.clear();
-    pending.record.line = next_line;
-    pending.complete = false;
-  };
+  std::vector<Record> records;
+  Pending pending{separator, {}};
+  std::size_t first_line = 1, line = 1;
   // libcsv does not count lines, so it gets one at a time.
-  for (std::size_t line = 1; !text.empty(); ++line) {
-    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size() - 1);
-    const std::size_t length = end + (text.substr(end, 2) == "\r\n" ? 2 : 1);
-    if (csv_parse(&parser, text.data(), length, end_field, end_record, &pending) != length) throw std::bad_alloc();
-    text.remove_prefix(length);
-    if (pending.complete) hand_over(line + 1);
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::size_t end = rest.find_first_of("\r\n");
+    const std::size_t length = end + (rest.substr(end, 2) == "\r\n" ? 2 : 1);
+    // A stray quote is harmless within a line, but across lines it would swallow rows.
+    csv_set_opts(&parser, line == first_line ? options : options | CSV_STRICT);
+    const bool parsed = csv_parse(&parser, rest.data(), length, end_field, end_record, &pending) == length;
+    if (!parsed && csv_error(&parser) != CSV_EPARSE) throw std::bad_alloc();
+    rest.remove_prefix(length);
+    ++line;
+    if (!parsed) break;
+    if (!pending.complete) continue;
+    const auto& fields = pending.fields;
+    if (std::any_of(fields.begin(), fields.end(), [](const std::string& field) { return !field.empty(); }))
+      records.push_back({first_line, std::vector<Cell>(fields.begin(), fields.end())});
+    pending = {separator, {}};
+    first_line = line;
   }
-  csv_fini(&parser, end_field, end_record, &pending);
-  hand_over(0);
+  if (line != first_line) records.push_back({first_line, {}, true});
+  return records;
 }

@@ -2,15 +2,16 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "cell.hpp"
+
 struct Record {
-  std::size_t line = 0;             ///< Where it starts, from 1.
-  std::vector<std::string> fields;  ///< Unquoted and trimmed. The last is not empty.
+  std::size_t line = 0;     ///< Where it starts, from 1.
+  std::vector<Cell> cells;  ///< Unquoted and trimmed.
+  bool unclosed = false;    ///< Whether a stray quote runs on into other lines. Such a record is the last.
 };
 
-/// Visits each record that is not empty. If the separator is a space, a run of them counts as one.
-void for_each_record(std::string_view text, char separator, const std::function<void(const Record&)>& visit);
+/// The records that are not empty. If the separator is a space, any run of spaces and tabs counts as one.
+std::vector<Record> split_records(std::string text, char separator);

@@ -1,11 +1,21 @@
-// Reads a table of numbers as people and spreadsheets save it.
+// Reads a table of numbers as people, spreadsheets, R and pandas save it. ../README.md gives the rules.
 #pragma once
 
 #include <Eigen/Core>
+#include <optional>
 #include <string>
+#include <vector>
 
-/// The numbers of a text file, separated by tabs, semicolons, bars, commas or spaces. Empty rows are skipped, and so
-/// are a title and a header, each with a note on standard error. Throws, naming the line and the cause, at anything
-/// else that is not a full row of finite numbers; and unless there are two rows, and `columns` columns if that is
-/// given.
-Eigen::MatrixXd read_table(const std::string& path, Eigen::Index columns = Eigen::Dynamic);
+struct Table {
+  Eigen::MatrixXd numbers;  ///< Two rows or more, all finite.
+  /// For each row its place in the file's rows, from 1, and its first text, as in `3 'Alaska'`. Safe to print.
+  std::vector<std::string> row_names;
+};
+
+/// The columns in a list such as "2-5,7,height", or with no list, every column of numbers but an index. Whatever else
+/// is left out gets a note on standard error: headers, columns of text, and rows with missing values. Throws, naming
+/// the line and the cause, at a cell or a row that is damaged or ambiguous.
+Table read_points(const std::string& path, const std::optional<std::string>& columns);
+
+/// The same for a table of a known shape: throws unless it has this many columns of numbers.
+Eigen::MatrixXd read_table(const std::string& path, Eigen::Index columns);
