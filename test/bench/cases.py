@@ -13,6 +13,14 @@ class Case:
     d: int = 0
     count: int = 1
 
+    @property
+    def metric(self) -> str:
+        return self.variant.partition("@")[0]
+
+    @property
+    def kind(self) -> str:
+        return self.variant.partition("@")[2] or "uniform"
+
     def argument(self) -> str:
         return f"{self.operation} {self.scalar} {self.variant} {self.n} {self.m} {self.d} {self.count}"
 

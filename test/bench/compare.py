@@ -2,6 +2,7 @@
 """Times eigenlift beside its peers in one run, and prints a Markdown table for each group of cases."""
 
 import argparse
+import functools
 import os
 import subprocess
 from collections.abc import Callable, Iterable
@@ -9,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cases
+import distances
 import neighbors
 import peers
 import reductions
@@ -19,7 +21,7 @@ from cases import Case
 @dataclass(frozen=True)
 class Column:
     title: str
-    measure: Callable[[list[Case]], Iterable[float]]
+    measure: Callable[[list[Case]], Iterable[float | str]]
     is_peer: bool = False
 
 
@@ -37,18 +39,19 @@ def groups(programs: Path) -> dict[str, tuple[list[Case], list[Column]]]:
 
         return Column(title, measure, name == "bench_eigen")
 
-    def peer(title: str, measure: Callable[[Case], float]) -> Column:
+    def peer(title: str, measure: Callable[[Case], float | str]) -> Column:
         return Column(title, lambda chosen: map(measure, chosen), True)
 
     ours, on_cpu, eigen = program("eigenlift"), program("CPU back end", backend="cpu"), program("Eigen", "bench_eigen")
     pytorch = peer("PyTorch", peers.time_pytorch)
     error, direct = program("its error", operation="cdist_error"), program("direct", operation="cdist_direct")
+    others = [peer(each.title, functools.partial(distances.cell, each)) for each in peers.installed(distances.PEERS)]
     expressions = program("eigenlift", "bench_syntax")
     lazy_peers = [peer(name, reductions.timer(reduce)) for name, reduce in reductions.PEERS.items()]
     return {
-        "product": (cases.PRODUCT, [ours, error, direct, pytorch, peer("its error", peers.pytorch_error)]),
-        "distances": (cases.DISTANCES, [ours, pytorch]),
-        "shapes": (cases.OTHER_SHAPES, [ours, pytorch]),
+        "product": (cases.PRODUCT, [ours, error, direct, *others]),
+        "distances": (cases.DISTANCES, [ours, *others]),
+        "shapes": (cases.OTHER_SHAPES, [ours, *others]),
         "transfers": (cases.TRANSFERS, [ours, pytorch]),
         "crossovers": (cases.CROSSOVERS, [ours, on_cpu, eigen]),
         "syntax": (syntax.SYNTAX, [expressions, peer("PyTorch", syntax.time_pytorch)]),
@@ -79,7 +82,8 @@ def main() -> None:
         print(f"| Case | {' | '.join(column.title for column in columns)} |")
         print("|---" * (len(columns) + 1) + "|")
         for case, *figures in zip(chosen, *(column.measure(chosen) for column in columns), strict=True):
-            print(f"| {case.label()} | {' | '.join(f'{x:.3g}' for x in figures)} |", flush=True)
+            cells = (figure if isinstance(figure, str) else f"{figure:.3g}" for figure in figures)
+            print(f"| {case.label()} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

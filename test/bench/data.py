@@ -1,5 +1,6 @@
-"""The points of data.hpp, for the peers."""
+"""The points of data.hpp and neighbors.cpp, for the peers."""
 
+import functools
 import os
 from typing import Any
 
@@ -18,6 +19,7 @@ def photo_patches(count: int, seed: int) -> Array:
     return windows[top, left].reshape(count, -1).astype(numpy.float32) / 255
 
 
+@functools.lru_cache(maxsize=2)
 def points_of(kind: str, n: int, d: int, seed: int) -> Array:
     import numpy
 
@@ -27,5 +29,9 @@ def points_of(kind: str, n: int, d: int, seed: int) -> Array:
     points = random.uniform(-1, 1, (n, d))
     if kind in ("uniform", "offset"):
         return points + (1000 if kind == "offset" else 0)
+    if kind == "positive":
+        return abs(points)
+    if kind == "sorted":
+        return points + numpy.linspace(1000 if seed else 0, 0, n)[:, None]
     centres = numpy.random.default_rng(0).uniform(-1, 1, (16, d))
     return {"clusters": 1e-3, "duplicates": 0}[kind] * points + centres[random.integers(0, 16, n)]

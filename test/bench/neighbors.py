@@ -1,18 +1,17 @@
 """Times nearest neighbours, streaming and the further metrics beside their peers, with the recall after each time."""
 
-import importlib.util
+import functools
+import importlib
 import os
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
+import cuvs_api
 import data
+import distances
 from cases import Case, N
-from peers import milliseconds
-
-Tensor = Any
-Search = Callable[[Tensor, Tensor, int], Tensor]
+from peers import Peer, Tensor, Way, fastest, installed
 
 
 def knn(n: int, m: int, d: int, k: int, variant: str = "euclidean", operation: str = "knn") -> Case:
@@ -72,48 +71,70 @@ def flashlib(x: Tensor, y: Tensor, k: int) -> Tensor:
     return importlib.import_module("flashlib").flash_knn(x, y, k)[1]
 
 
-PEERS: dict[str, tuple[str, Search]] = {
-    "PyTorch": ("torch", pytorch),
-    "KeOps": ("pykeops", keops),
-    "FlashLib": ("flashlib", flashlib),
-}
-
-
-def time_peer(search: Search, case: Case) -> str:
+def wanted(case: Case) -> int:
     """The peers have no knn_graph, so they find each point too, as one more neighbour."""
+    return case.count + (case.operation == "knn_graph")
+
+
+def few_euclidean(search: Callable[[Tensor, Tensor, int], Tensor], case: Case, x: Tensor, y: Tensor) -> Iterator[Way]:
+    if case.metric == "euclidean" and case.count <= 100:
+        yield "", lambda: search(x, y, wanted(case))
+
+
+def cuvs(metrics: dict[str, int], case: Case, x: Tensor, y: Tensor) -> Iterator[Way]:
+    """Above k = 64 it takes another algorithm, which is often the faster, so it may find more than are wanted."""
+    if case.metric in metrics:
+        for k in sorted({wanted(case), max(wanted(case), 65)}):
+            with cuvs_api.search(x, y, k, metrics[case.metric]) as run:
+                yield f"k = {k}", run
+
+
+PEERS = [
+    Peer("cuVS", "libcuvs", functools.partial(cuvs, cuvs_api.METRICS)),
+    Peer("cuVS direct", "libcuvs", functools.partial(cuvs, cuvs_api.DIRECT_METRICS)),
+    Peer("PyTorch", "torch", functools.partial(few_euclidean, pytorch)),
+    Peer("KeOps", "pykeops", functools.partial(few_euclidean, keops)),
+    Peer("FlashLib", "flashlib", functools.partial(few_euclidean, flashlib)),
+]
+
+
+def recall_of(case: Case, x: Tensor, y: Tensor, indices: Tensor) -> str:
     import torch
 
-    metric, _, kind = case.variant.partition("@")
-    if case.operation not in ("knn", "knn_graph") or metric != "euclidean" or kind == "sorted" or case.count > 100:
-        return ""
-    y = torch.as_tensor(data.points_of(kind or "uniform", case.m, case.d, 1)).cuda().float()
-    if case.operation == "knn_graph":
-        x, k = y, case.count + 1
-    else:
-        x, k = torch.as_tensor(data.points_of(kind or "uniform", case.n, case.d, 0)).cuda().float(), case.count
-    try:
-        time = milliseconds(lambda: (search(x, y, k), torch.cuda.synchronize()))
-    except Exception as error:  # Each peer has its own kinds of error for a shape that it cannot take.
-        return f"fails: {type(error).__name__}"
-
+    k, p = wanted(case), {"euclidean": 2, "cityblock": 1}[case.metric]
     sample = x[: 1 + 2**24 // case.m].double()
-    exact = torch.cdist(sample, y.double(), compute_mode="donot_use_mm_for_euclid_dist")
-    found = exact.gather(1, search(x, y, k)[: len(sample)].long())
-    recall = (found <= exact.kthvalue(k, keepdim=True).values * (1 + 1e-5)).double().mean().item()
-    return f"{time:.4g} ({recall:.2%})"
+    exact = torch.cdist(sample, y.double(), p, compute_mode="donot_use_mm_for_euclid_dist")
+    chosen = indices[: len(sample), :k].long()
+    found = exact.gather(1, chosen.clamp(0, case.m - 1))
+    hits = (found <= exact.kthvalue(k, keepdim=True).values * (1 + 1e-5)) & (chosen >= 0) & (chosen < case.m)
+    return f"{hits.double().mean().item():.2%}"
+
+
+def cell(peer: Peer, case: Case) -> str:
+    import torch
+
+    def points(rows: int, seed: int) -> Tensor:
+        return torch.as_tensor(data.points_of(case.kind, rows, case.d, seed)).cuda().float()
+
+    if case.operation == "knn_host":
+        return ""
+    y = points(case.m, 1)
+    x = y if case.operation == "knn_graph" else points(case.n, 0)
+    return fastest(peer.ways(case, x, y), functools.partial(recall_of, case, x, y))
 
 
 def print_table(chosen: list[Case], programs: Path, alone: bool) -> None:
-    """A peer that is not installed is left out."""
-    peers = {name: search for name, (module, search) in PEERS.items() if not alone and importlib.util.find_spec(module)}
+    searches = "knn" in chosen[0].operation
+    peers = [] if alone else installed(PEERS if searches else distances.PEERS)
+    measure = cell if searches else distances.cell
     command = [str(programs / "bench_neighbors"), *(case.argument() for case in chosen)]
     environment = {"EIGENLIFT_BACKEND": "cuda", **os.environ}
     lines = subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
-    print(" | ".join(["| Case", "eigenlift", "its MiB", *peers]), "|\n" + "|---" * (len(peers) + 3) + "|")
+    titles = [peer.title for peer in peers]
+    print(" | ".join(["| Case", "eigenlift", "its MiB", *titles]), "|\n" + "|---" * (len(peers) + 3) + "|")
     for case, line in zip(chosen, lines, strict=True):
         recall, workspace, time = map(float, line.split())
-        searches = "knn" in case.operation
         label = f"{case.operation} {case.variant}, {case.n} x {case.m}, d = {case.d}"
         ours = f"{time:.4g} ({recall:.2%})" if searches else f"{time:.4g}"
         cells = [label + (f", k = {case.count}" if searches else ""), ours, f"{workspace:.0f}"]
-        print("|", " | ".join([*cells, *(time_peer(search, case) for search in peers.values())]), "|", flush=True)
+        print("|", " | ".join([*cells, *(measure(peer, case) for peer in peers)]), "|", flush=True)

@@ -1,14 +1,29 @@
-"""The same cases in PyTorch and SciPy. Each is imported only when it is asked for."""
+"""How a peer is timed, and the cases in PyTorch and SciPy. Each library is imported only when it is asked for."""
 
+import importlib.util
 import statistics
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from cases import Case
 from data import points_of
 
 Tensor = Any
+Way = tuple[str, Callable[[], Tensor]]  # A note that tells it from the peer's other ways, and the run.
+
+
+@dataclass(frozen=True)
+class Peer:
+    title: str
+    module: str
+    ways: Callable[[Case, Tensor, Tensor], Iterator[Way]]  # None for a case that it lacks.
+
+
+def installed(peers: list[Peer]) -> list[Peer]:
+    return [peer for peer in peers if importlib.util.find_spec(peer.module)]
 
 
 def milliseconds(run: Callable[[], object]) -> float:
@@ -26,6 +41,26 @@ def milliseconds(run: Callable[[], object]) -> float:
     return statistics.median_high(times)
 
 
+def finished(run: Callable[[], object]) -> float:
+    import torch
+
+    return milliseconds(lambda: (run(), torch.cuda.synchronize()))
+
+
+def fastest(ways: Iterator[Way], judge: Callable[[Tensor], str]) -> str:
+    """A table's cell: the least time, with the judgement of that way's result. A failure ends only this cell."""
+    timed: list[tuple[float, str]] = []
+    failure = ""
+    try:
+        for note, run in ways:
+            timed.append((finished(run), ", ".join(filter(None, (judge(run()), note)))))
+    except Exception as error:  # Each peer has its own kinds of error for a shape that it cannot take.
+        print(f"{type(error).__name__}: {error}", file=sys.stderr)
+        failure = f"fails: {type(error).__name__}"
+    best = "{:.4g} ({})".format(*min(timed)) if timed else ""
+    return ", then ".join(filter(None, (best, failure)))
+
+
 def time_scipy(case: Case) -> float:
     import numpy
     from scipy.spatial import distance
@@ -39,10 +74,9 @@ def time_scipy(case: Case) -> float:
 def pytorch_points(case: Case) -> tuple[Tensor, Tensor]:
     import torch
 
-    kind = case.variant.partition("@")[2] or "uniform"
     dtype = torch.float32 if case.scalar == "float" else torch.float64
     x, y = (
-        torch.from_numpy(points_of(kind, case.count * rows, case.d, seed))
+        torch.from_numpy(points_of(case.kind, case.count * rows, case.d, seed))
         .to("cuda", dtype)
         .reshape(case.count, rows, case.d)
         .squeeze(0)
@@ -54,25 +88,11 @@ def pytorch_points(case: Case) -> tuple[Tensor, Tensor]:
 def pytorch_distances(case: Case, x: Tensor, y: Tensor) -> Tensor:
     import torch
 
-    metric = case.variant.partition("@")[0]
+    metric = case.metric
     if metric == "cosine":
         return 1 - torch.nn.functional.normalize(x) @ torch.nn.functional.normalize(y).T
     p = float({"euclidean": "2", "cityblock": "1", "chebyshev": "inf"}.get(metric, metric.partition(":")[2]))
     return torch.pdist(x, p) if case.operation == "pdist" else torch.cdist(x, y, p)
-
-
-def pytorch_error(case: Case) -> float:
-    """The worst relative error from the first 16 points, against differences in double."""
-    import torch
-
-    x, y = pytorch_points(case)
-    got = pytorch_distances(case, x, y)[:16]
-    x, y = x[:16].double(), y.double()
-    if cosine := case.variant.startswith("cosine"):
-        x, y = torch.nn.functional.normalize(x), torch.nn.functional.normalize(y)
-    squares = (x[:, None] - y).square().sum(2)
-    exact = squares / 2 if cosine else squares.sqrt()
-    return float(torch.where(got == exact, 0, (got / exact - 1).abs()).max())
 
 
 def time_pytorch(case: Case) -> float:
@@ -83,15 +103,9 @@ def time_pytorch(case: Case) -> float:
     def random(*shape: int) -> torch.Tensor:
         return 2 * torch.rand(*shape, dtype=dtype, device="cuda") - 1
 
-    def finished(run: Callable[[], object]) -> float:
-        return milliseconds(lambda: (run(), torch.cuda.synchronize()))
-
-    if "dist" in case.operation:
-        x, y = pytorch_points(case)
-        if case.operation == "cdist_host":
-            host_x, host_y = x.cpu(), y.cpu()
-            return finished(lambda: pytorch_distances(case, host_x.cuda(), host_y.cuda()).cpu())
-        return finished(lambda: pytorch_distances(case, x, x if case.operation == "cdist_self" else y))
+    if case.operation == "cdist_host":
+        host_x, host_y = (points.cpu() for points in pytorch_points(case))
+        return finished(lambda: pytorch_distances(case, host_x.cuda(), host_y.cuda()).cpu())
     if case.operation == "matmul_host":
         host_x, host_y = random(case.n, case.m).cpu(), random(case.n, case.m).cpu()
         return finished(lambda: (host_x.cuda() @ host_y.cuda()).cpu())
