@@ -50,6 +50,8 @@ set_target_properties(eigenlift PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 # Our sources are optimised in every kind of build, since speed is the point, and with exact arithmetic whatever the
 # user's flags, since the accuracy promise rests on it.
+include(cuda/flags.cmake)
+eigenlift_filter_flags(CXX)
 set(level $<IF:$<BOOL:${EIGENLIFT_OPTIMIZE}>,-O2,-O0>)
 set(eigenlift_exact_options "$<$<COMPILE_LANGUAGE:CXX>:${level};-fno-fast-math;-fno-math-errno;-fno-trapping-math>")
 
@@ -63,6 +65,7 @@ function(eigenlift_add_part name)
   target_sources(eigenlift PRIVATE $<TARGET_OBJECTS:${name}>)
 endfunction()
 
+eigenlift_check_host_flags()
 add_subdirectory(src)
 if(EIGENLIFT_WITH_CUDA)
   add_subdirectory(cuda)

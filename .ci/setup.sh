@@ -41,7 +41,7 @@ install_build_tools() {
 
 configure() {
   # With no GPU here, the kernels are compiled for one architecture only, which is quicker.
-  has nvidia-smi || export CUDAARCHS=${CUDAARCHS:-90}
+  nvidia-smi -L >/dev/null 2>&1 || export CUDAARCHS=${CUDAARCHS:-90}
   if has ccache; then export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache; fi
   cmake -S "$root" -B "$build" --log-level=WARNING -DEIGENLIFT_BUILD_TESTS=ON -DEIGENLIFT_BUILD_EXAMPLES=ON "$@"
 }

@@ -1,22 +1,28 @@
-# By default, the GPUs of this machine. With none, the H100's code, and PTX for any other GPU from Turing on.
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
-                  RESULT_VARIABLE status OUTPUT_VARIABLE capabilities ERROR_QUIET)
-  string(REPLACE "." "" capabilities "${capabilities}")
-  string(REGEX MATCHALL "[0-9]+" architectures "${capabilities}")
-  list(REMOVE_DUPLICATES architectures)
-  if(NOT status EQUAL 0 OR NOT architectures)
-    set(architectures 75-virtual 90)
-  endif()
-  set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "The GPUs to compile for")
-endif()
 enable_language(CUDA)
 find_package(CUDAToolkit 12 REQUIRED)
+
+# For the kernels, tests and examples. Not in the cache, which belongs to the project that embeds ours.
+include(${CMAKE_CURRENT_LIST_DIR}/architectures.cmake)
+eigenlift_choose_architectures(CMAKE_CUDA_ARCHITECTURES)
+set(CMAKE_CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}" PARENT_SCOPE)
+if(CMAKE_CUDA_ARCHITECTURES MATCHES "(^|;)[5-7][0-3]")
+  string(APPEND CMAKE_CUDA_FLAGS " -Wno-deprecated-gpu-targets")
+endif()
+
+# Relocatable code would be finished by the user's device link, under the user's flags.
+set(CMAKE_CUDA_SEPARABLE_COMPILATION OFF)
+eigenlift_filter_flags(CUDA)
+eigenlift_check_cuda_flags()
 
 function(eigenlift_add_cuda_part name)
   eigenlift_add_part(${name} ${ARGN})
   set_target_properties(${name} PROPERTIES CUDA_STANDARD 17 CUDA_STANDARD_REQUIRED ON)
   target_compile_options(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all;-Xcompiler=-Wall,-Wextra>")
+  # Host code is optimised as the .cpp files are. Otherwise it calls inline functions such as std::isfinite, for which
+  # the linker may take the user's copy, compiled with fast math.
+  target_compile_options(${name} PRIVATE
+                         $<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<NOT:$<CONFIG:Release>>>:-Xcompiler=${level}>)
+  add_dependencies(${name} eigenlift_check_cuda_flags)
   target_include_directories(${name} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 endfunction()
 
