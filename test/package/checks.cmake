@@ -37,6 +37,16 @@ add_environment_test(no_gpu "right on CPU.*(no GPU|without CUDA)" EIGENLIFT_BACK
 add_environment_test(forced_cuda_with_no_gpu "asked for, but" EIGENLIFT_BACKEND=cuda CUDA_VISIBLE_DEVICES=)
 add_environment_test(unknown_backend "'gpu', but must be cpu or cuda" EIGENLIFT_BACKEND=gpu)
 
+set(nvcc $<$<BOOL:${EIGENLIFT_WITH_CUDA}>:${CMAKE_CUDA_COMPILER}>)
+foreach(case machines package parent_default parent_choice cuda_flags hidden_flags host_flags toolkit_version)
+  add_test(NAME configure/${case}
+    COMMAND ${CMAKE_COMMAND} -DCASE=${case} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/configure/${case} -DNVCC=${nvcc}
+            -DCXX=${CMAKE_CXX_COMPILER} -DEIGEN=${Eigen3_DIR} -DGENERATOR=${CMAKE_GENERATOR}
+            -DPREFIX=${prefix} -DCUDA_MAJOR=${eigenlift_cuda_major} -P ${package}/configurations.cmake)
+  set_tests_properties(configure/${case} PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped, since")
+endforeach()
+set_tests_properties(configure/toolkit_version PROPERTIES FIXTURES_REQUIRED installed)
+
 function(add_refusal_test macro expected)
   add_test(NAME refused/${macro}
     COMMAND ${CMAKE_CXX_COMPILER} -std=c++17 -fsyntax-only -D${macro} -I${PROJECT_SOURCE_DIR}/include
