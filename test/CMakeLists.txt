@@ -6,7 +6,7 @@ set(sources
   distance/accuracy.cpp distance/bad_input.cpp distance/known_values.cpp distance/large.cpp distance/neighbors.cpp
   distance/parameters.cpp distance/streaming.cpp
   faults/allocations.cpp faults/endurance.cpp faults/threads.cpp
-  lazy/lazy.cpp
+  lazy/arithmetic.cpp lazy/lazy.cpp lazy/shortage.cpp
   linalg/solvers.cpp linalg/products.cpp linalg/spectra.cpp linalg/least_squares.cpp
   product/product.cpp
   runtime/gpu_matrix.cpp runtime/arguments.cpp runtime/contexts.cpp

@@ -45,6 +45,10 @@ class CudaDistance final : public PortableDistance<Launcher, true> {
     if (!product_neighbours(launcher_.stream(), device_, job)) gpu::nearest(launcher_.stream(), device_, job);
   }
 
+  bool is_direct(const Formula& metric, Index d) const override {
+    return !allows_product(metric) || d < least_product_d;
+  }
+
   /// A quarter of a millisecond's work at the least.
   Index ample_tile() const override { return Index{1} << 26; }
 

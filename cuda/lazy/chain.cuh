@@ -38,6 +38,16 @@ __device__ inline float tail_exponential(float x) {
 }
 __device__ inline double tail_exponential(double x) { return formula<Op::exp>(x, x); }
 
+/// Calls `f(map)` with the function of x that a step is, unless it is an addition.
+template <class T, class F>
+__device__ __forceinline__ void with_map(const TailStep<T>& step, const F& f) {
+  const T a = step.a;
+  const T b = step.b;
+  if (step.kind == TailStep<T>::affine) return f([=](T x) { return fma(x, a, b); });
+  if (step.kind == TailStep<T>::quotient) return f([=](T x) { return fma(x, a, x * b); });
+  f([=](T x) { return tail_exponential(x * a); });
+}
+
 /// A consumer for a program that is all Tail, and a sum. The others use its parts.
 template <class T, int Results, int Lanes>
 struct TailSum {
@@ -51,11 +61,17 @@ struct TailSum {
     add(strip, x, tallies);
   }
 
-  /// Turns x into the exponential's argument.
+  /// Takes x through the tail's steps.
   __device__ __forceinline__ void map(Strip strip, T (&x)[Results][Lanes]) const {
-    if (tail.maps) each(Lanes, [&](int i, int r) { x[i][r] = fma(x[i][r], tail.factor, tail.term); });
-    if (tail.addends != nullptr)
-      each(tail.addends, strip, [&](int i, int r, T addend) { x[i][r] = fma(addend, tail.addend_factor, x[i][r]); });
+#pragma unroll 1
+    for (int s = 0; s < tail.size; ++s) {
+      const TailStep<T>& step = tail.steps[s];
+      if (step.kind == TailStep<T>::addition) {
+        each(step.vector, strip, [&, sign = step.a](int i, int r, T addend) { x[i][r] = fma(addend, sign, x[i][r]); });
+      } else {
+        with_map(step, [&](auto f) { each(Lanes, [&](int i, int r) { x[i][r] = f(x[i][r]); }); });
+      }
+    }
   }
 
   __device__ __forceinline__ void add(Strip strip, const T (&x)[Results][Lanes], Tally (&tallies)[Results]) const {
@@ -65,9 +81,10 @@ struct TailSum {
       if (tail.weights == nullptr) return strip.count == Lanes ? each(Lanes, plain) : each(strip.count, plain);
       each(tail.weights, strip, [&](int i, int r, T weight) { sums[i][r % 2] += term(x[i][r]) * weight; });
     };
-    tail.exponential ? add_terms([](T a) { return tail_exponential(a); }) : add_terms([](T a) { return a; });
+    tail.exponential ? add_terms([&](T a) { return tail_exponential(a * tail.factor); })
+                     : add_terms([](T a) { return a; });
     repeat<Results>([&](int i) {
-      const double part = double{sums[i][0] + sums[i][1]} * tail.scale;
+      const double part = sums[i][0] + sums[i][1];
       if constexpr (sizeof(T) == 4) {  // A double has digits enough for any number of floats.
         tallies[i].write(tallies[i].read(Sum<T>()).high + part);
       } else {

@@ -1,4 +1,5 @@
-eigenlift_add_cuda_part(eigenlift_cuda_product distances.cu neighbours.cu packing.cu reduction.cu redo.cu plan.cu points.cu card.cu)
+eigenlift_add_cuda_part(eigenlift_cuda_product distances.cu neighbours.cu packing.cu planning.cu reduction.cu redo.cu
+                        plan.cu points.cu card.cu)
 
 # wgmma exists only in sm_90a, whose code runs on no other card.
 if(CMAKE_CUDA_ARCHITECTURES MATCHES "(^|;)(90a?(-real|-virtual)?|all|all-major)(;|$)")

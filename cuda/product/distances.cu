@@ -1,5 +1,6 @@
-// Runs a distance job as a matrix product: pack, multiply and finish, redo.
-#include <numeric>
+// Runs a distance job as a matrix product: plan, pack, multiply and finish, redo.
+#include <algorithm>
+#include <optional>
 
 #include "cuda/product/finish.cuh"
 #include "cuda/product/packing.cuh"
@@ -12,61 +13,174 @@ namespace {
 /// The tiles in flight then form a square, which shares the most panels in the L2 cache.
 constexpr unsigned band = 8;
 
-template <class Layout, class T>
-void multiply(const Stream& stream, const Card& card, const Packing<T>& packing, const Output<T>& output) {
-  using Real = typename Layout::Real;
-  const StoreDistances<Real, T> store{output, packing.x().template terms<Real>(), packing.y().template terms<Real>()};
-  if (!packing.offers(store.tier)) return;
-  const Product product{packing.x().panels,
-                        packing.y().panels,
-                        steps_for<Layout>(output.pairs.d),
-                        static_cast<unsigned>(output.pairs.count),
-                        output.mirrored || output.pairs.condensed,
-                        band};
-  launch_tiles<Layout>(stream, card, product, store);
-}
-
-void report(const Plan& plan, const unsigned* doubts, Index cells) {
-  std::vector<unsigned> counts(cells);
-  check(cudaMemcpy(counts.data(), doubts, counts.size() * sizeof(unsigned), cudaMemcpyDefault), "reading the counts");
-  probe->outcome = {plan.tier, plan.split != 0, std::accumulate(counts.begin(), counts.end(), Index{0})};
-}
-
+/// Moves the results of a part of a condensed job to their places.
 template <class T>
-bool run(Stream& stream, Device& device, DistanceJob job, const Card& card) {
-  const SumOfSquares<T> metric(job.metric, job.x.cols);
-  const Index cells = job.out.count * divide_up(job.x.rows, block_points) * divide_up(job.y.rows, block_points);
-  unsigned* doubts = nullptr;
-  Workspace workspace;
-  workspace.reserve(doubts, cells);
-  Packing<T> packing(card, metric, job.x, job.y, job.out.count, true);
-  if (!workspace.try_allocate(device) || !packing.run(stream, device)) return false;
+struct CondenseKernel {
+  Pairs<T> part;
+  Pairs<T> whole;
+  Cell origin;
 
-  job.x = packing.x_rows();
-  job.y = packing.y_rows();
-  const Output<T> output{Pairs<T>(job),
-                         metric,
-                         packing.one_side() && !job.condensed,
-                         !job.condensed && has_aligned_rows(job.out.transposed(), 32),
-                         packing.plan(),
-                         doubts,
-                         packing.x().panels.blocks,
-                         packing.y().panels.blocks};
-  set_bytes(stream, doubts, cells, 0);
-  if constexpr (sizeof(T) == 4) multiply<SplitHalf>(stream, card, packing, output);
-  multiply<FullDouble>(stream, card, packing, output);
-  redo_doubtful(stream, card, output);
-  if (probe != nullptr) report(packing.read_plan(device), doubts, cells);
-  return true;
-}
+  __device__ void operator()(Index i, Index j, Index /*member*/) const {
+    if (i >= part.first_row(j))
+      whole.out.data[whole.offset(origin.row + i, origin.col + j, 0)] = part.out.data[part.offset(i, j, 0)];
+  }
+};
+
+/// A job goes whole if its workspace can be had, and otherwise in the largest square parts for which one can. They
+/// share the plan, and are made of the same cells, so each pair has the same bits either way.
+template <class T>
+class ProductJob {
+ public:
+  ProductJob(Stream& stream, Device& device, const DistanceJob& job, const Card& card)
+      : stream_(stream),
+        device_(device),
+        job_(job),
+        card_(card),
+        metric_(job.metric, job.x.cols),
+        planning_(card, metric_, job.x, job.y, job.out.count, true),
+        x_is_y_(are_same_points(job.x, job.y, job.out.count)) {}
+
+  bool run() {
+    if (!planning_.applies()) return false;
+    if (!run_whole()) run_in_parts();
+    if (probe != nullptr) {
+      const Plan plan = planning_.read_plan(device_);
+      probe->outcome = {plan.tier, plan.split != 0, doubtful_};
+    }
+    return true;
+  }
+
+ private:
+  /// The memory for one part. It is all taken before anything is written.
+  struct Room {
+    Packing<T> packing;
+    Workspace workspace;
+    unsigned* doubts = nullptr;
+    T* results = nullptr;
+
+    Room(Device& device, const Planning<T>& planning, const View& x, const View& y, Index members, bool x_is_y,
+         bool holds_results)
+        : packing(device, planning, x, y, members, x_is_y) {
+      workspace.reserve(doubts, members * divide_up(x.rows, block_points) * divide_up(y.rows, block_points));
+      if (holds_results) workspace.reserve(results, x.rows * y.rows);
+      workspace.allocate(device);
+    }
+  };
+
+  static View part_of(const View& points, Index member, Index first, Index size) {
+    return points.member(member).block(first, 0, std::min(size, points.rows - first), points.cols);
+  }
+
+  bool run_whole() {
+    std::optional<Room> room;
+    try {
+      room.emplace(device_, planning_, job_.x, job_.y, job_.out.count, x_is_y_, false);
+      room->packing.load(device_, job_.x, job_.y);
+      planning_.run(stream_, device_, room->packing.x_rows(), room->packing.y_rows());
+    } catch (const OutOfMemory&) {
+      return false;
+    }
+    compute(*room, job_, 0, x_is_y_ && !job_.condensed);
+    return true;
+  }
+
+  void run_in_parts() {
+    planning_.run(stream_, device_, job_.x, job_.y);
+    std::optional<Room> room;
+    Index size = divide_up(std::max(job_.x.rows, job_.y.rows), block_points) * block_points;
+    while (!room) {
+      try {
+        room.emplace(device_, planning_, part_of(job_.x, 0, 0, size), part_of(job_.y, 0, 0, size), 1,
+                     x_is_y_ && size >= job_.x.rows, job_.condensed);
+      } catch (const OutOfMemory&) {
+        if (size == block_points) throw;
+        size = divide_up(size, 2 * block_points) * block_points;
+      }
+    }
+    for (Index member = 0; member < job_.out.count; ++member) {
+      for (Index col = 0; col < job_.y.rows; col += size) {
+        for (Index row = x_is_y_ || job_.condensed ? col : 0; row < job_.x.rows; row += size)
+          run_part(*room, member, {row, col}, size);
+      }
+    }
+  }
+
+  void run_part(Room& room, Index member, Cell origin, Index size) {
+    const View x = part_of(job_.x, member, origin.row, size);
+    const View y = part_of(job_.y, member, origin.col, size);
+    const bool diagonal = origin.row == origin.col;
+    room.packing.load(device_, x, y);
+    if (job_.condensed) {
+      const DistanceJob part{job_.metric, x, y, {room.results, x.type, x.rows, y.rows, 1, x.rows}, diagonal};
+      compute(room, part, member, false);
+      Launcher(stream_).for_each({x.rows, y.rows}, CondenseKernel<T>{Pairs<T>(part), Pairs<T>(job_), origin});
+    } else {
+      const View out = job_.out.member(member);
+      const DistanceJob part{job_.metric, x, y, out.block(origin.row, origin.col, x.rows, y.rows)};
+      compute(room, part, member, x_is_y_ && diagonal);
+      if (x_is_y_ && !diagonal) copy(device_, part.out.transposed(), out.block(origin.col, origin.row, y.rows, x.rows));
+    }
+  }
+
+  /// Takes a part whose points are loaded through the remaining steps.
+  void compute(Room& room, DistanceJob part, Index first_member, bool mirrored) {
+    Packing<T>& packing = room.packing;
+    packing.pack(stream_, planning_, first_member);
+    part.x = packing.x_rows();
+    part.y = packing.y_rows();
+    const Output<T> output{Pairs<T>(part),
+                           metric_,
+                           mirrored,
+                           !job_.condensed && has_aligned_rows(job_.out.transposed(), 32),
+                           planning_.plan(),
+                           room.doubts,
+                           packing.x().panels.blocks,
+                           packing.y().panels.blocks};
+    const Index cells = part.out.count * output.x_blocks * output.y_blocks;
+    set_bytes(stream_, room.doubts, cells, 0);
+    if constexpr (sizeof(T) == 4) multiply<SplitHalf>(packing, output);
+    multiply<FullDouble>(packing, output);
+    redo_doubtful(stream_, card_, output);
+    if (probe != nullptr) count_doubtful(room.doubts, cells);
+  }
+
+  template <class Layout>
+  void multiply(const Packing<T>& packing, const Output<T>& output) const {
+    using Real = typename Layout::Real;
+    const StoreDistances<Real, T> store{output, packing.x().template terms<Real>(), packing.y().template terms<Real>()};
+    if (!planning_.offers(store.tier)) return;
+    const Product product{packing.x().panels,
+                          packing.y().panels,
+                          steps_for<Layout>(output.pairs.d),
+                          static_cast<unsigned>(output.pairs.count),
+                          output.mirrored || output.pairs.condensed,
+                          band};
+    launch_tiles<Layout>(stream_, card_, product, store);
+  }
+
+  void count_doubtful(unsigned* doubts, Index cells) {
+    for (const float word : peek<float>(device_, {doubts, ScalarType::float32, cells, 1, 1, cells}))
+      doubtful_ += bit_cast<unsigned>(word);
+  }
+
+  Stream& stream_;
+  Device& device_;
+  const DistanceJob& job_;
+  const Card& card_;
+  const SumOfSquares<T> metric_;
+  Planning<T> planning_;
+  const bool x_is_y_;
+  Index doubtful_ = 0;
+};
 
 }  // namespace
 
 bool product_distances(Stream& stream, Device& device, const DistanceJob& job) {
   if (job.out.row_stride != 1) return false;
   const auto card = card_for_product(stream, job.metric, job.x, job.y, job.condensed ? 0.5 : job.out.count);
-  return card && with_real(job.out.type,
-                           [&](auto tag) { return run<typename decltype(tag)::type>(stream, device, job, *card); });
+  return card && with_real(job.out.type, [&](auto tag) {
+           return ProductJob<typename decltype(tag)::type>(stream, device, job, *card).run();
+         });
 }
 
 }  // namespace eigenlift::detail::gpu

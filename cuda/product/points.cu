@@ -19,7 +19,7 @@ struct CentreKernel {
   __device__ void operator()(Index lane, Index k, Index centre) const {
     const auto& side = points.sides[lane % 2];
     const Index member = points.centre_stride == 0 ? draw(100 + lane, points.members) : centre;
-    const T value = side.row(member, draw(lane, side.count))[k];
+    const T value = side.row(member, draw(lane, side.count))[k * side.step];
     const T median = warp_median(value, magnitude(value) <= Format<T>::largest);
     if (lane == 0) points.centres[centre * points.centre_stride + k] = median;
   }
@@ -51,13 +51,17 @@ Index aligned_rows_bytes(const View& points) {
   return aligned_length(points) * points.rows * distinct_members(points) * size_of(points.type);
 }
 
-std::optional<Array> aligned_rows(Device& device, const View& points) try {
-  if (has_aligned_rows(points)) return Array{points, nullptr};
+Array allocate_aligned_rows(Device& device, const View& points) {
   const Index members = distinct_members(points);
   Array rows = allocate(device, points.type, aligned_length(points), points.rows, "the points by rows", members);
-  rows = rows.showing(rows.transposed().block(0, 0, points.rows, points.cols));
-  copy(device, points.members(0, members), rows);
   if (members == 1) rows.batch_stride = 0;
+  return rows.showing(rows.transposed().block(0, 0, points.rows, points.cols));
+}
+
+std::optional<Array> aligned_rows(Device& device, const View& points) try {
+  if (has_aligned_rows(points)) return Array{points, nullptr};
+  const Array rows = allocate_aligned_rows(device, points);
+  copy(device, points.members(0, rows.count), rows);
   return rows;
 } catch (const OutOfMemory&) {
   return std::nullopt;

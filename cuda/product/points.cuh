@@ -1,4 +1,4 @@
-// The two sides of a job as row-major points about a centre.
+// The two sides of a job as points about a centre.
 #pragma once
 
 #include <cstdint>
@@ -38,6 +38,7 @@ struct Points {
   struct Side {
     const T* data;
     Index stride;
+    Index step;           ///< Between coordinates. Only the sample is read where that is not 1.
     Index member_stride;  ///< 0 for a broadcast.
     Index count;
 
@@ -47,8 +48,8 @@ struct Points {
   Side sides[2];  ///< x, then y.
   Index d;
   Index members;
-  T* centres;
-  Index centre_stride;  ///< 0 if the members share a centre, as they must if a side is broadcast.
+  T* centres = nullptr;
+  Index centre_stride = 0;  ///< 0 if the members share a centre, as they must if a side is broadcast.
 
   __device__ const T* centre(Index member) const { return centres + member * centre_stride; }
 };
@@ -63,6 +64,9 @@ inline bool has_aligned_rows(const View& view, int bytes = 16) {
 /// The bytes that `aligned_rows` takes.
 Index aligned_rows_bytes(const View& points);
 
+/// Room for a copy of the points that has aligned rows. Throws OutOfMemory.
+Array allocate_aligned_rows(Device& device, const View& points);
+
 /// The points where they lie, or else a copy that has aligned rows, if there is room for one.
 std::optional<Array> aligned_rows(Device& device, const View& points);
 
@@ -76,6 +80,7 @@ constexpr int sample_size = 128;
 template <class T>
 struct Sampled {
   const T* row;
+  Index step;
   const T* centre;
 
   Sampled() = default;
@@ -83,9 +88,10 @@ struct Sampled {
     const auto& side = points.sides[index / (sample_size / 2)];
     const Index member = draw(1000 + index, points.members);
     row = side.row(member, draw(2000 + index, side.count));
+    step = side.step;
     centre = points.centre(member);
   }
-  __device__ double operator[](Index k) const { return double{row[k]} - double{centre[k]}; }
+  __device__ double operator[](Index k) const { return double{row[k * step]} - double{centre[k]}; }
 };
 
 /// Fills a square matrix with the dot products of the centred sample.

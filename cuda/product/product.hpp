@@ -7,13 +7,18 @@
 
 namespace eigenlift::detail::gpu {
 
-/// Does the job and returns true, unless the metric, the sizes, the card or the memory favour the direct kernel.
+/// With fewer coordinates, writing the result takes most of the direct kernel's time.
+constexpr Index least_product_d = 32;
+
+/// Does the job and returns true, unless the metric, the sizes or the card favour the direct kernel. The memory does
+/// not decide that, since the bits differ. Throws OutOfMemory, having written nothing, if not even a small part fits.
 bool product_distances(Stream& stream, Device& device, const DistanceJob& job);
 
-/// The same for a search. It gives the direct search's bits, and waits for the device.
+/// The same for a search. It gives the direct search's bits, so it also declines for want of memory. It waits for the
+/// device.
 bool product_neighbours(Stream& stream, Device& device, const NeighbourJob& job);
 
-/// The same for DistanceBackend::reduce, in float. It waits for the plan.
+/// The same for DistanceBackend::reduce, in float. It waits for the plan. Throws OutOfMemory.
 bool product_reduction(Stream& stream, Device& device, const Formula& formula, const View& x, const View& y,
                        const Pass& pass);
 

@@ -50,9 +50,13 @@ bool product_reduction(Stream& stream, Device& device, const Formula& formula, c
   const auto card = x.type == ScalarType::float32 ? card_for_product(stream, formula, x, y, 1) : std::nullopt;
   if (!card) return false;
   const SumOfSquares<float> metric(formula, x.cols);
-  Packing<float> packing(*card, metric, x, y, 1, false);
-  if (!packing.run(stream, device)) return false;
-  const Plan plan = packing.read_plan(device);
+  Planning<float> planning(*card, metric, x, y, 1, false);
+  if (!planning.applies()) return false;
+  Packing<float> packing(device, planning, x, y, 1, are_same_points(x, y, 1));
+  packing.load(device, x, y);
+  planning.run(stream, device, packing.x_rows(), packing.y_rows());
+  packing.pack(stream, planning);
+  const Plan plan = planning.read_plan(device);
   if (plan.tier != Tier::split_half) return false;
 
   const auto ways = static_cast<unsigned>(divide_up(grid_size<SplitHalf>(*card), packing.y().panels.blocks) + 1);
@@ -64,7 +68,7 @@ bool product_reduction(Stream& stream, Device& device, const Formula& formula, c
                           plan.split != 0,
                           ways};
   const Tail<float> tail(pass);
-  if (tail.is_whole_sum() && tail.addends == nullptr) {
+  if (tail.is_whole_sum() && !tail.adds_vectors()) {
     Launcher(stream).for_each({x.rows, 1}, WeighKernel{tail.weights, reducing.x.sizes});
     multiply(stream, device, *card, packing, pass, SumDistances{reducing, tail});
   } else {

@@ -38,7 +38,7 @@ struct Reducing {
   }
 };
 
-/// For a program that is all Tail, with no addends, and a sum. It needs no change of layout, and few registers.
+/// For a program that is all Tail, adds no vector, and is a sum. It needs no change of layout, and few registers.
 struct SumDistances : Reducing {
   Tail<float> tail;  ///< Its weights, or else ones, are in the notes.
 
@@ -74,7 +74,7 @@ struct SumDistances : Reducing {
 
     if (metric.is_root()) repeat<Size>([&](int e) { terms[e] = quick_root(terms[e]); });
     if (metric.is_angular()) repeat<Size>([&](int e) { terms[e] = metric.finish_square(terms[e]); });
-    if (tail.exponential) repeat<Size>([&](int e) { terms[e] = exponential(terms[e]); });
+    map(terms);
     float sums[4] = {};
     if (trusted) {
       repeat<Size>([&](int e) { sums[e % 4] += terms[e] * notes.x[x_of(e)].weight; });
@@ -84,8 +84,9 @@ struct SumDistances : Reducing {
     for (; left_out != 0; left_out &= left_out - 1) {
       const int e = __ffsll(static_cast<long long>(left_out)) - 1;
       if (x_of(e) >= present || patch.y + y_of(e) >= y_rows.count) continue;
-      const float distance = redo(patch.x + x_of(e), patch.y + y_of(e));
-      const float term = (tail.exponential ? exponential(distance) : distance) * notes.x[x_of(e)].weight;
+      float redone[] = {redo(patch.x + x_of(e), patch.y + y_of(e))};
+      map(redone);
+      const float term = redone[0] * notes.x[x_of(e)].weight;
       sums[0] += e % 4 < 2 ? term : 0;
       sums[2] += e % 4 < 2 ? 0 : term;
     }
@@ -98,14 +99,21 @@ struct SumDistances : Reducing {
     sum += __shfl_xor_sync(whole_warp, sum, 2);
     const Index col = patch.y + lane_index() / 4 + 8 * i;
     if (lane_index() % 4 < 2 && col < y_rows.count)  // Atomic only so that nobody waits for the old value.
-      atomicAdd(&reinterpret_cast<WideSum*>(state(patch.x, col, 2 * Size))->high, double{sum} * tail.scale);
+      atomicAdd(&reinterpret_cast<WideSum*>(state(patch.x, col, 2 * Size))->high, double{sum});
   }
 
  private:
   static __device__ int x_of(int e) { return e / 4 * 8 + lane_index() % 4 * 2 + e % 2; }
   static __device__ int y_of(int e) { return lane_index() / 4 + e / 2 % 2 * 8; }
 
-  __device__ float exponential(float distance) const { return tail_exponential(fma(distance, tail.factor, tail.term)); }
+  /// Turns distances into the terms that the weights multiply.
+  template <int Size>
+  __device__ __forceinline__ void map(float (&values)[Size]) const {
+    const auto apply = [&](auto f) { repeat<Size>([&](int e) { values[e] = f(values[e]); }); };
+#pragma unroll 1
+    for (int s = 0; s < tail.size; ++s) with_map(tail.steps[s], apply);
+    if (tail.exponential) apply([&](float value) { return tail_exponential(value * tail.factor); });
+  }
 };
 
 /// For any program and reduction. It turns a patch in shared memory, so that each lane has half of one point's line.

@@ -68,6 +68,9 @@ class DistanceBackend {
   /// Throws OutOfMemory if the limit leaves no workspace for even one query.
   virtual void nearest(const NeighbourJob& job) = 0;
 
+  /// Whether `pairwise` gives a pair the same bits in every job, for a metric on d coordinates.
+  virtual bool is_direct(const Formula& /*metric*/, Index /*d*/) const { return true; }
+
   /// The coefficients in a tile of distances that are not stored: enough to hide what starting on one costs.
   virtual Index ample_tile() const = 0;
 

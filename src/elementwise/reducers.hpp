@@ -122,7 +122,8 @@ struct Extremum {
   Bits nan_wins_;
 };
 
-/// log Σ exp(x), kept as a shift and the sum of exp(x − shift), in which no term exceeds 1.
+/// log Σ exp(x), kept as a shift and the sum of exp(x − shift), in which no term exceeds 1. The terms that are 1
+/// are added apart from the rest, which they would round away: the result for (0, −20) is all rest.
 template <class T>
 struct LogSumExp {
   using Held = T;
@@ -138,8 +139,18 @@ struct LogSumExp {
     EIGENLIFT_UNROLL
     for (int r = 0; r < Width; ++r) shift = raised(shift, r < count ? value(r) : shift);
     shift = smaller(shift, most);
-    const auto term = [&](int r) { return elementary::rough_exp(r < count ? value(r) - shift : -Format<T>::infinity); };
-    return {shift, {pairwise_sum<Width>(term), 0}};
+    const auto exponent = [&](int r) { return r < count ? value(r) - shift : -Format<T>::infinity; };
+#ifdef __CUDA_ARCH__
+    // A plain sum is off by a few roundings of 1, which only a result near 0 would show.
+    const T plain = pairwise_sum<Width>([&](int r) { return elementary::rough_exp(exponent(r)); });
+    if (plain > T(1.25) || fabs(shift) > T(0.25)) return {shift, {plain, 0}};
+#endif
+    WideSum sum{pairwise_sum<Width>([&](int r) { return exponent(r) == 0 ? T(1) : T(0); }), 0};
+    sum.add(pairwise_sum<Width>([&](int r) {
+      const T term = elementary::exp(exponent(r));
+      return exponent(r) == 0 ? T(0) : term;
+    }));
+    return {shift, sum};
   }
 
   EIGENLIFT_HOST_DEVICE void merge(State& state, State other) const {
@@ -151,12 +162,14 @@ struct LogSumExp {
       state = {other.shift, state.sum.times(elementary::exp(state.shift - other.shift))};
       state.sum.add(other.sum);
     } else {
-      state.sum.add(other.sum.times(elementary::rough_exp(T(other.shift) - T(state.shift))));
+      state.sum.add(other.sum.times(elementary::exp(T(other.shift) - T(state.shift))));
     }
   }
 
   EIGENLIFT_HOST_DEVICE T result(const State& state) const {
-    return static_cast<T>(state.shift + elementary::log(state.sum.value()));
+    const double sum = state.sum.value();
+    const double rounded_away = sum >= 1 && sum < 2 ? ((state.sum.high - sum) + state.sum.low) / sum : 0;
+    return static_cast<T>(state.shift + (elementary::log(sum) + rounded_away));
   }
 
  private:

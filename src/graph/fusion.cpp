@@ -8,6 +8,7 @@
 #include "src/lazy/distances.hpp"
 #include "src/lazy/tiles.hpp"
 #include "src/linalg/backend.hpp"
+#include "src/runtime/shortage.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -25,14 +26,27 @@ void store_at_once(Device& device, const Value& value, const View& to, bool read
   store(device, fusion.pass, to);
 }
 
+/// A tile that finds no memory is halved, so that a destination is not left partly written. Until something has been
+/// written, a shortage instead ends the work if smaller tiles would change its bits.
+void store_tile(Device& device, const Value& value, const View& to, bool reads_it, const Window& tile, bool& begun) {
+  try {
+    store_at_once(device, value.through(tile), block_of(to, tile), reads_it);
+    begun = true;
+  } catch (const OutOfMemory& error) {
+    const bool shortage = dynamic_cast<const Shortage*>(&error) != nullptr;
+    if (tile.rows * tile.cols == 1 || (shortage && !begun && shows_tiling(device, value))) throw;
+    for (const Window& half : halves_of(tile)) store_tile(device, value, to, reads_it, half, begun);
+  }
+}
+
 /// An expression of distances goes tile by tile, unless its destination has room for all that it needs of them.
 void store_pass(Device& device, const Value& value, const View& to, bool reads_it) {
   if (!value.node->lazy) return store_at_once(device, value, to, reads_it);
   const std::optional<Value> distances = reads_it ? std::nullopt : sole_distances(value);
   if (distances && distances->node->type == to.type) return store_at_once(device, value, to, reads_it);
-  Tiles(device, value).for_each([&](const Window& tile) {
-    store_at_once(device, value.through(tile), block_of(to, tile), reads_it);
-  });
+  settle_products(device, value);
+  bool begun = false;
+  Tiles(device, value).for_each([&](const Window& tile) { store_tile(device, value, to, reads_it, tile, begun); });
 }
 
 }  // namespace

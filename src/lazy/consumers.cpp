@@ -1,5 +1,6 @@
 #include "src/lazy/consumers.hpp"
 
+#include <limits>
 #include <utility>
 
 #include "eigenlift/core/expression.hpp"
@@ -9,6 +10,7 @@
 #include "src/lazy/tiles.hpp"
 #include "src/linalg/backend.hpp"
 #include "src/linalg/working_copy.hpp"
+#include "src/runtime/shortage.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -42,7 +44,7 @@ Array wide_copy(Device& device, const Value& value) {
 Array multiply_by_tiles(Device& device, const Value& a, const Value& b) {
   const Array right = wide_copy(device, b);
   Array product = allocate(device, right.type, a.rows(), b.cols(), purpose);
-  Tiles(device, a, 2 * size_of(right.type)).for_each([&](const Window& tile) {
+  Tiles(device, a, 2 * size_of(right.type)).for_each_that_fits([&](const Window& tile) {
     const auto [row, inner] = tile.origin;
     device.linalg().gemm(number(right.type, 1), wide_copy(device, a.through(tile)),
                          right.block(inner, 0, tile.cols, right.cols), number(right.type, inner == 0 ? 0 : 1),
@@ -62,19 +64,10 @@ void add_scaled(Device& device, Number alpha, const Array& product, Number beta,
   evaluate(device, combine(Op::add, term, scaled(beta, {to, std::make_shared<Buffer>(device)})), to);
 }
 
-}  // namespace
-
-void reduce_lazily(Device& device, Value value, Ending ending) {
-  if (ending.whole && value.rows() < value.cols()) {
-    value = value.transposed();
-    std::swap(ending.numbering.row, ending.numbering.col);
-  }
-  if (reduce_in_registers(device, value, ending)) return;
-
-  const Tiles tiles(device, value);
+void reduce_by_tiles(Device& device, const Value& value, Ending ending, Tiles tiles) {
   const Array carried = allocate_tallies(device, ending.whole ? 1 : tiles.width());
   ending.carried = static_cast<Tally*>(carried.data);
-  tiles.for_each([&](const Window& tile) {
+  tiles.for_each_that_fits([&](const Window& tile) {
     const auto [row, col] = tile.origin;
     if (row == 0 && (col == 0 || !ending.whole)) fill(device, carried, {});
     ending.first_result = ending.whole ? 0 : col;
@@ -83,9 +76,34 @@ void reduce_lazily(Device& device, Value value, Ending ending) {
   });
 }
 
+/// Whether a reduction gives the same result in any order.
+bool is_exact(Reduction reduction, ScalarType type) {
+  return reduction == Reduction::min || reduction == Reduction::max || type == ScalarType::boolean ||
+         type == ScalarType::index;
+}
+
+}  // namespace
+
+void reduce_lazily(Device& device, Value value, Ending ending) {
+  if (ending.whole && value.rows() < value.cols()) {
+    value = value.transposed();
+    std::swap(ending.numbering.row, ending.numbering.col);
+  }
+  settle_products(device, value);
+  bool first_try = true;
+  const auto reduce = [&](Index budget) {
+    if (std::exchange(first_try, false) && reduce_in_registers(device, value, ending)) return;
+    reduce_by_tiles(device, value, ending, Tiles(device, value, 0, budget));
+  };
+  if (is_exact(ending.reduction, value.node->type) && !shows_tiling(device, value))
+    return within_free_memory(device, 0, reduce);
+  reduce(std::numeric_limits<Index>::max());
+}
+
 void multiply_lazily(Device& device, Number alpha, const Value& a, const Value& b, Number beta, const View& to) {
   const auto pairs = [](const Value& x) { return x.node->lazy ? x.rows() * x.cols() : 0; };
   if (pairs(b) > pairs(a)) return multiply_lazily(device, alpha, b.transposed(), a.transposed(), beta, to.transposed());
+  for (const Value* factor : {&a, &b}) settle_products(device, *factor);
   if (const auto product = multiply_in_registers(device, a, b)) return add_scaled(device, alpha, *product, beta, to);
 
   // Some columns of b and of the product are held whole, and a is swept once for each such group.

@@ -11,6 +11,7 @@
 #include "src/graph/fusion.hpp"
 #include "src/lazy/tiles.hpp"
 #include "src/runtime/portable.hpp"
+#include "src/runtime/shortage.hpp"
 
 namespace eigenlift::detail {
 
@@ -147,6 +148,10 @@ Index bytes_per_point(Device& device, const Value& distances) {
   return preparation_of(device, distances)->bytes_per_point();
 }
 
+bool is_direct(Device& device, const Value& distances) {
+  return device.distance().is_direct(preparation_of(device, distances)->formula(), distances.node->operands[0].cols());
+}
+
 bool reduce_in_registers(Device& device, const Value& value, const Ending& ending) try {
   constexpr Index least_results = 64;  // A thread takes a result, so fewer would leave most of the threads idle.
   const std::optional<Value> distances = sole_distances(value);
@@ -159,6 +164,8 @@ bool reduce_in_registers(Device& device, const Value& value, const Ending& endin
   fusion.pass.end_with(ending);
   const BlockPoints points(device, *distances);
   return device.distance().reduce(points.preparation->formula(), points.down, points.across, fusion.pass);
+} catch (const Shortage&) {
+  throw;  // Tiles round in another order, which only the limit may choose.
 } catch (const OutOfMemory&) {
   return false;  // Tiles make do with less.
 }

@@ -18,6 +18,9 @@ Array resident_distances(Device& device, const Value& distances);
 /// The memory that either takes for each point that it meets.
 Index bytes_per_point(Device& device, const Value& distances);
 
+/// Whether each of them has the same bits in any tile.
+bool is_direct(Device& device, const Value& distances);
+
 /// Ends a lazy value with a reduction, in kernels that store no distance. Returns false, having written nothing, if the
 /// back end has none for it.
 bool reduce_in_registers(Device& device, const Value& value, const Ending& ending);

@@ -5,6 +5,7 @@
 #include "src/distance/backend.hpp"
 #include "src/graph/fusion.hpp"
 #include "src/lazy/distances.hpp"
+#include "src/runtime/message.hpp"
 #include "src/runtime/portable.hpp"
 
 namespace eigenlift::detail {
@@ -41,7 +42,22 @@ std::optional<Value> sole_distances(const Value& value) {
   return found.size() == 1 ? std::optional(found.front()) : std::nullopt;
 }
 
-Tiles::Tiles(Device& device, const Value& value, Index own_bytes)
+bool shows_tiling(Device& device, const Value& value) {
+  const std::vector<Value> found = distances_in(value);
+  return !std::all_of(found.begin(), found.end(), [&](const Value& distances) { return is_direct(device, distances); });
+}
+
+std::array<Window, 2> halves_of(const Window& tile) {
+  const auto [row, col] = tile.origin;
+  if (tile.rows > tile.cols) {
+    const Index top = halved(tile.rows);
+    return {Window{top, tile.cols, tile.origin}, Window{tile.rows - top, tile.cols, {row + top, col}}};
+  }
+  const Index left = halved(tile.cols);
+  return {Window{tile.rows, left, tile.origin}, Window{tile.rows, tile.cols - left, {row, col + left}}};
+}
+
+Tiles::Tiles(Device& device, const Value& value, Index own_bytes, Index budget)
     : rows_(value.rows()), cols_(value.cols()), height_(rows_), width_(cols_) {
   Index each_pair = own_bytes;
   Index each_point = 80;  // A reduction's states, carried and partial.
@@ -53,11 +69,18 @@ Tiles::Tiles(Device& device, const Value& value, Index own_bytes)
   constexpr Index pairs_per_point = 128;
   const Index ample = device.distance().ample_tile();
   const Index most = std::clamp(pairs_per_point * std::min(rows_ + cols_, ample), Index{1} << 20, ample);
-  const auto budget = static_cast<Index>(device.pool.available() / 2);
-  while (size() > 1 && (size() > most || size() * each_pair + (height_ + width_) * each_point > budget)) {
-    Index& longer = height_ > width_ ? height_ : width_;
-    longer = halved(longer);
-  }
+  const auto allowed = static_cast<Index>(std::min<std::size_t>(device.pool.available(), budget));
+  const auto bytes = [&] { return size() * each_pair + (height_ + width_) * each_point; };
+  while (size() > 1 && (size() > most || bytes() > allowed / 2)) halve();
+  // Now, since a tile on the diagonal can need less than a later one.
+  if (static_cast<std::size_t>(bytes()) > device.pool.available())
+    throw OutOfMemory(message("lazy_cdist: one distance needs ", bytes(), " bytes, but the memory limit leaves ",
+                              device.pool.available()));
+}
+
+void Tiles::halve() {
+  Index& longer = height_ > width_ ? height_ : width_;
+  longer = halved(longer);
 }
 
 }  // namespace eigenlift::detail

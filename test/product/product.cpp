@@ -146,6 +146,42 @@ void check_batches() {
   }
 }
 
+/// Lowers the limit to just below each run's peak, until the call is refused.
+template <class T>
+void check_under_every_limit(const std::function<Matrix<T>()>& call) {
+  const Matrix<T> whole = call();
+  int runs = 0;
+  try {
+    for (std::size_t limit = 0;; ++runs) {
+      in_context({0, nullptr, limit}, [&] {
+        BOOST_CHECK_MESSAGE(same(call(), whole), "under a limit of " << limit);
+        limit = el::stats().peak_bytes - 1;
+      });
+    }
+  } catch (const el::OutOfMemory&) {
+    BOOST_TEST(runs >= 3);
+  }
+}
+
+template <class T>
+void check_parts() {
+  unsigned seed = 0;
+  for (const Hostile kind : {Hostile::near_duplicates, Hostile::low_rank, Hostile::duplicates}) {
+    const Matrix<T> x = hostile<T>(kind, seed == 1 ? 648 : 651, 44 + seed, seed);
+    const RowMatrix<T> y = x.bottomRows(270);
+    const el::Metric& metric = metrics[seed++];
+    const auto batch = [&](Index count) { return el::GpuBatch<T>::from_stacked(x.topRows(count * 200), count); };
+    const auto within = [&](const auto& points) { return el::cdist(points, points, metric); };
+    in_every_way<T>([&] {
+      check_under_every_limit<T>([&] { return el::cdist(x, y, metric); });
+      check_under_every_limit<T>([&] { return within(x); });
+      check_under_every_limit<T>([&] { return el::pdist(x, metric); });
+      check_under_every_limit<T>([&] { return within(batch(3)).stacked(); });
+      check_under_every_limit<T>([&] { return el::cdist(batch(1), batch(3), metric).stacked(); });
+    });
+  }
+}
+
 /// What the library does with a job that is large enough.
 std::optional<Probe::Outcome> choice_for(const Matrix<float>& x, const el::Metric& metric = metrics[0]) {
   const el::GpuMatrix<float> from = x.topRows(x.rows() / 2);
@@ -165,6 +201,9 @@ GPU_TEST_CASE(long_sums_double) { check_long_sums<double>(); }
 GPU_TEST_CASE(batches_float) { check_batches<float>(); }
 GPU_TEST_CASE(batches_double) { check_batches<double>(); }
 
+GPU_TEST_CASE(memory_does_not_change_the_bits_float) { check_parts<float>(); }
+GPU_TEST_CASE(memory_does_not_change_the_bits_double) { check_parts<double>(); }
+
 GPU_TEST_CASE(the_tier_follows_the_data) {
   const auto data = [](Hostile kind) { return hostile<float>(kind, 8192, 384, 5); };
   constexpr Index pairs = 4096 * 4096;
@@ -183,7 +222,7 @@ GPU_TEST_CASE(the_tier_follows_the_data) {
   BOOST_CHECK(!choice_for(gaussian<float>(64, 384, 6)));
 }
 
-GPU_TEST_CASE(the_workspace_is_bounded_and_optional) {
+GPU_TEST_CASE(the_workspace_is_bounded_and_can_shrink) {
   const Matrix<float> x = gaussian<float>(6000, 500, 7);
   const std::size_t input = sizeof(float) * x.size();
   const std::size_t result = sizeof(float) * x.rows() * x.rows();
@@ -191,9 +230,8 @@ GPU_TEST_CASE(the_workspace_is_bounded_and_optional) {
     el::reset_stats();
     BOOST_CHECK(probed({}, [&] { el::cdist(x, x, metric); }).has_value());
     BOOST_CHECK_LE(el::stats().peak_bytes, result + 4 * input + (64 << 20));
-    const Matrix<float> direct = el::cdist(x, x, metric.direct());
-    in_context({0, nullptr, result + input + input / 2},
-               [&] { BOOST_CHECK(!probed({}, [&] { BOOST_CHECK(same(el::cdist(x, x, metric), direct)); })); });
+    const Matrix<float> whole = el::cdist(x, x, metric);
+    in_context({0, nullptr, result + input + input / 2}, [&] { BOOST_CHECK(same(el::cdist(x, x, metric), whole)); });
   }
 }
 
