@@ -63,7 +63,7 @@ REAL_TEST_CASE(scales_keep_their_place) {
   const T huge = std::numeric_limits<T>::max() / 10;
   const T tiny = 1e8 / huge;
   for (const Index n : {few, many}) {
-    const Matrix<T> x = positive_noise<T>(n, 1, 1).cwiseMin(1);
+    const Matrix<T> x = gaussian<T>(n, 1, 1).cwiseAbs().cwiseMin(1);
     const Matrix<T> y = -Matrix<T>::Ones(few, 1);
     const Metric metric = Metric::cityblock();
     check_sums<T>(x * huge, y * huge, metric, [&](const auto& d) { return d * tiny; });
