@@ -33,7 +33,7 @@ eigenlift_add_cuda_part(eigenlift_cuda
   elementwise/passes.cu elementwise/elementwise.cu elementwise/sort.cu
   linalg/complex_batch.cu linalg/handles.cpp linalg/kernels.cu linalg/products.cpp linalg/qr.cpp
   linalg/solvers.cpp linalg/spectra.cpp
-  runtime/device.cpp runtime/memory.cu runtime/stream.cpp runtime/transfers.cpp)
+  runtime/device.cpp runtime/device_scope.cpp runtime/memory.cu runtime/stream.cpp runtime/transfers.cpp)
 
 cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH root)
 set(eigenlift_cuda_root ${root} PARENT_SCOPE)

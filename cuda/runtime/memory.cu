@@ -19,17 +19,28 @@ struct QuietAllocator : thrust::device_malloc_allocator<T> {
   void deallocate(thrust::device_ptr<T> pointer, std::size_t /*count*/) noexcept { cudaFree(pointer.get()); }
 };
 
+using Vector = thrust::device_vector<std::uint64_t, QuietAllocator<std::uint64_t>>;
+
+/// A deleter that runs with its GPU current, and leaves alone what is out of reach.
+template <class Free>
+auto on_device(int device, Free free) {
+  return [device, free](auto* memory) {
+    const DeviceScope scope(device, std::nothrow);
+    if (scope) free(memory);
+  };
+}
+
 __global__ void probe() {}
 
 }  // namespace
 
 Block allocate_device(int device, std::size_t bytes) {
-  using Vector = thrust::device_vector<std::uint64_t, QuietAllocator<std::uint64_t>>;
   const DeviceScope scope(device);
   try {
     // A vector starts as zeros, which would hide from initcheck what nothing has written.
-    if (pooling_veto) return {QuietAllocator<char>().allocate(bytes).get(), cudaFree};
-    const auto vector = std::make_shared<Vector>((bytes + sizeof(std::uint64_t) - 1) / sizeof(std::uint64_t));
+    if (pooling_veto) return {QuietAllocator<char>().allocate(bytes).get(), on_device(device, cudaFree)};
+    const std::shared_ptr<Vector> vector(new Vector((bytes + sizeof(std::uint64_t) - 1) / sizeof(std::uint64_t)),
+                                         on_device(device, std::default_delete<Vector>()));
     return {vector, thrust::raw_pointer_cast(vector->data())};
   } catch (const std::bad_alloc&) {
     cudaGetLastError();

@@ -1,6 +1,9 @@
 #include "cuda/runtime/stream.hpp"
 
+#include "src/runtime/context.hpp"
+#include "src/runtime/fork.hpp"
 #include "src/runtime/message.hpp"
+#include "src/runtime/shortage.hpp"
 
 namespace eigenlift::detail::gpu {
 
@@ -10,40 +13,63 @@ void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // It is reported here, so the user's next check must not find it.
   const std::string text = message(action, " failed with ", describe(status));
-  if (status == cudaErrorMemoryAllocation) throw OutOfMemory(text);
+  if (status == cudaErrorMemoryAllocation) throw Shortage(text);
   throw DeviceError(text);
 }
 
-DeviceScope::DeviceScope(int device) : device_(device) {
-  cudaGetLastError();
-  check(cudaGetDevice(&previous_), "finding the current GPU");
-  check(cudaSetDevice(device_), "selecting the GPU");
-}
-
-DeviceScope::~DeviceScope() {
-  if (previous_ != device_) cudaSetDevice(previous_);
+void check_not_forked() {
+  if (cuda_lost_to_fork())
+    throw DeviceError(
+        "this process was forked after CUDA had started, so it cannot use a GPU's contexts or matrices; fork before "
+        "the first use of a GPU, or work on the CPU");
 }
 
 Stream::Stream(int device, void* borrowed) : device_(device), current_(static_cast<cudaStream_t>(borrowed)) {
   const DeviceScope scope(device_);
   check(cudaDeviceGetAttribute(&multiprocessors_, cudaDevAttrMultiProcessorCount, device_), "querying the GPU");
+  check(cudaDeviceGetAttribute(&double_slowdown_, cudaDevAttrSingleToDoublePrecisionPerfRatio, device_),
+        "querying the GPU");
   // The per-thread handle names another stream on each of our threads. A blocking stream cannot be ordered with all
   // of those, but the legacy stream is.
   if (current_ == cudaStreamPerThread) current_ = cudaStreamLegacy;
-  if (current_ != nullptr) return;
+  if (current_ != nullptr) {
+    check_usable();
+    return;
+  }
   cudaStream_t stream = nullptr;
   check(cudaStreamCreate(&stream), "creating a stream");
   own_.reset(stream);
   current_ = stream;
 }
 
+// The legacy stream and a blocking one wait for each other, so the change between them needs no further care.
+cudaStream_t Stream::get() const { return own_ && follows_default_streams() ? cudaStreamLegacy : current_.load(); }
+
+void Stream::check_usable() const {
+  check_not_forked();
+  if (get() == own_.get()) return;  // Nobody else can capture it.
+  const DeviceScope scope(device_);
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  const cudaError_t status = cudaStreamIsCapturing(get(), &capture);
+  if (status != cudaErrorStreamCaptureImplicit) check(status, "querying the stream");
+  if (status == cudaSuccess && capture == cudaStreamCaptureStatusNone) return;
+  cudaGetLastError();
+  throw DeviceError(
+      "the context's stream, or one that it is ordered with, is being captured into a CUDA graph, whose replay would "
+      "use memory that has since gone to other matrices; call eigenlift outside the capture");
+}
+
 void Stream::synchronize() const {
   const DeviceScope scope(device_);
-  check(cudaStreamSynchronize(current_), "waiting for the GPU");
+  const cudaStream_t stream = get();
+  if (own_ && stream != own_.get()) check(cudaStreamSynchronize(own_.get()), "waiting for the GPU");
+  check(cudaStreamSynchronize(stream), "waiting for the GPU");
 }
 
 void Stream::stop_borrowing() noexcept {
-  if (!own_) cudaStreamSynchronize(current_.exchange(cudaStreamLegacy));
+  if (own_) return;
+  const cudaStream_t borrowed = current_.exchange(cudaStreamLegacy);
+  if (const DeviceScope scope(device_, std::nothrow); scope) cudaStreamSynchronize(borrowed);
 }
 
 std::uint64_t Stream::collect(const std::function<void(std::uint64_t*)>& launch) {
@@ -51,10 +77,10 @@ std::uint64_t Stream::collect(const std::function<void(std::uint64_t*)>& launch)
   const std::lock_guard lock(word_mutex_);
   std::uint64_t value = 0;
   if (!word_) word_ = allocate_device(device_, sizeof(value));
-  if (!word_) throw OutOfMemory("the GPU has no free memory at all");
-  check(cudaMemsetAsync(word_.get(), 0, sizeof(value), current_), "clearing a result");
+  if (!word_) throw Shortage("the GPU has no free memory at all");
+  check(cudaMemsetAsync(word_.get(), 0, sizeof(value), get()), "clearing a result");
   launch(static_cast<std::uint64_t*>(word_.get()));
-  check(cudaMemcpyAsync(&value, word_.get(), sizeof(value), cudaMemcpyDeviceToHost, current_), "reading a result");
+  check(cudaMemcpyAsync(&value, word_.get(), sizeof(value), cudaMemcpyDeviceToHost, get()), "reading a result");
   synchronize();
   return value;
 }

@@ -8,17 +8,23 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <new>
 #include <string>
 
 #include "src/runtime/pool.hpp"
+
+struct CUctx_st;
 
 namespace eigenlift::detail::gpu {
 
 /// An error's name and meaning.
 std::string describe(cudaError_t status);
 
-/// Throws OutOfMemory or DeviceError, naming `action`, unless the call succeeded.
+/// Throws Shortage or DeviceError, naming `action`, unless the call succeeded.
 void check(cudaError_t status, const char* action);
+
+/// Throws DeviceError in a process that was forked after CUDA had started.
+void check_not_forked();
 
 /// Owns a CUDA handle. Its release may fail once the runtime has unloaded, which is harmless.
 template <class Handle, auto Release>
@@ -28,29 +34,43 @@ struct Releaser {
 template <class Handle, auto Release>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Releaser<Handle, Release>>;
 
-/// Makes a GPU current on this thread, and then restores the user's choice. It also clears the error of an earlier
-/// failed call, the user's included, which Thrust and our launches would take for their own.
+/// Makes a GPU current on this thread, and then restores the user's choice, or the lack of one. Every call that needs a
+/// CUDA context belongs in one, since it would otherwise open a context on GPU 0. It also clears the error of an
+/// earlier failed call, the user's included, which Thrust and our launches would take for their own.
 class DeviceScope {
  public:
   explicit DeviceScope(int device);
+  /// For destructors. It converts to false if the GPU is out of reach, as at exit or in a forked child.
+  DeviceScope(int device, std::nothrow_t) noexcept;
   DeviceScope(const DeviceScope&) = delete;
   DeviceScope& operator=(const DeviceScope&) = delete;
   ~DeviceScope();
 
+  explicit operator bool() const { return status_ == cudaSuccess; }
+
  private:
-  int device_;
-  int previous_ = 0;
+  cudaError_t enter(int device) noexcept;
+
+  CUctx_st* previous_ = nullptr;
+  bool switched_ = false;
+  cudaError_t status_;
 };
 
 /// The queue on which all of a context's work is ordered.
 class Stream {
  public:
-  /// With nothing to borrow it makes a blocking stream, which the user's work on the default stream is ordered with.
+  /// With nothing to borrow it makes a blocking stream, which is ordered with the legacy default stream. After
+  /// `follow_default_streams` it uses the legacy stream itself, which is ordered with each thread's default stream.
   Stream(int device, void* borrowed);
 
   int device() const { return device_; }
   int multiprocessors() const { return multiprocessors_; }
-  cudaStream_t get() const { return current_; }
+  /// How many times faster the GPU computes in float than in double.
+  int double_slowdown() const { return double_slowdown_; }
+  cudaStream_t get() const;
+
+  /// Throws DeviceError if no work may be queued: in a forked child, or while the stream is being captured.
+  void check_usable() const;
 
   void synchronize() const;
 
@@ -63,6 +83,7 @@ class Stream {
  private:
   int device_;
   int multiprocessors_ = 0;
+  int double_slowdown_ = 0;
   Owned<cudaStream_t, cudaStreamDestroy> own_;
   std::atomic<cudaStream_t> current_;
   std::mutex word_mutex_;

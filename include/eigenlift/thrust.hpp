@@ -21,6 +21,7 @@ auto borrowed_view(T* data, Index rows, Index cols, Index row_stride, Index col_
                    std::optional<Index> available) {
   using Scalar = std::remove_const_t<T>;
   const View memory{const_cast<Scalar*>(data), scalar_type<Scalar>, rows, cols, row_stride, col_stride};
+  follow_default_streams();
   return Handle<Scalar, Dynamic, Dynamic, Eigen::MatrixXpr, !std::is_const_v<T>>(borrow(memory, available));
 }
 
@@ -29,6 +30,13 @@ auto borrowed_view(Vector& vector, Index rows, Index cols, Eigen::StorageOptions
   const bool by_rows = order == Eigen::RowMajor;
   return borrowed_view(thrust::raw_pointer_cast(vector.data()), rows, cols, by_rows ? cols : 1, by_rows ? 1 : rows,
                        static_cast<Index>(vector.size()));
+}
+
+/// The coefficients of a matrix, for the user's own code.
+template <class T>
+thrust::device_ptr<T> exposed(const Place& matrix) {
+  follow_default_streams();
+  return thrust::device_ptr<T>(static_cast<T*>(expose(matrix, thrust_backend, !std::is_const_v<T>)));
 }
 
 }  // namespace detail
@@ -67,12 +75,12 @@ void view(const thrust::device_vector<T, Allocator>&&, Eigen::Index, Eigen::Inde
 /// use at once: take new ones after eigenlift has used the matrix again. Throws DeviceError if there is no GPU.
 template <class T, int Rows, int Cols>
 thrust::device_ptr<T> begin(GpuMatrix<T, Rows, Cols>& matrix) {
-  return thrust::device_ptr<T>(static_cast<T*>(detail::expose(place_of(matrix), detail::thrust_backend, true)));
+  return detail::exposed<T>(place_of(matrix));
 }
 /// The same, read-only.
 template <class T, int Rows, int Cols>
 thrust::device_ptr<const T> begin(const GpuMatrix<T, Rows, Cols>& matrix) {
-  return thrust::device_ptr<const T>(static_cast<T*>(detail::expose(place_of(matrix), detail::thrust_backend, false)));
+  return detail::exposed<const T>(place_of(matrix));
 }
 /// One past the last coefficient.
 template <class T, int Rows, int Cols>

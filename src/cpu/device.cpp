@@ -5,6 +5,7 @@
 #include "src/cpu/areas.hpp"
 #include "src/cpu/kernels/kernels.hpp"
 #include "src/runtime/device.hpp"
+#include "src/runtime/free_memory.hpp"
 #include "src/runtime/host_memory.hpp"
 #include "src/runtime/message.hpp"
 
@@ -22,6 +23,7 @@ class CpuDevice final : public Device {
   void upload(const View& from_host, const View& to_device) override { elementwise().copy(from_host, to_device); }
   void download(const View& from_device, const View& to_host) override { elementwise().copy(from_device, to_host); }
   void synchronize() override {}
+  std::size_t free_memory() override { return free_host_memory(); }
   void retire() noexcept override {}
 
   DistanceBackend& distance() override { return cpu::distance(); }

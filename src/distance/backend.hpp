@@ -34,6 +34,8 @@ struct NeighbourJob {
   View indices;               ///< queries × k, nearest first, at any strides.
   View distances;
   bool seeded = false;  ///< The results already hold the nearest of other points, which these compete with.
+  /// The bytes that the back end should plan to take at most, where the memory limit would allow more.
+  Index workspace = std::numeric_limits<Index>::max();
 };
 
 /// Whether the metric is a function of the plain sum of squared differences, and may come from a matrix product.

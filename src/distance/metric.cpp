@@ -61,7 +61,7 @@ bool is_vector(const Table& table) { return table.rows <= 1 || table.cols <= 1; 
 /// Throws ArgumentError for the first entry that is not finite or not `allowed`.
 template <class Predicate>
 void check_entries(const Table& table, const char* what, const char* needed, Predicate allowed) {
-  for (std::size_t k = 0; k < table.values.size(); ++k) {
+  for (std::size_t k = 0; k < table.size(); ++k) {
     const double value = table.values[k];
     if (std::isfinite(value) && allowed(value)) continue;
     const auto at = static_cast<detail::Index>(k);
@@ -91,9 +91,9 @@ Metric Metric::seuclidean(Table V) {
 Metric Metric::mahalanobis(Table VI) {
   if (VI.rows != VI.cols) throw ShapeError(message("mahalanobis: VI is ", detail::shape(VI), ", but must be square"));
   check_entries(VI, "mahalanobis: VI", "finite", [](double /*value*/) { return true; });
-  auto factor = detail::factor_of(VI.values, VI.rows, VI.epsilon);
+  auto factor = detail::factor_of({VI.begin(), VI.end()}, VI.rows, VI.epsilon);
   if (!factor) throw ArgumentError("mahalanobis: the symmetric part of VI is not positive semi-definite");
-  VI.values = std::move(*factor);
+  std::copy(factor->begin(), factor->end(), VI.values.get());
   Metric metric(Kind::mahalanobis);
   metric.definition_.factor = std::make_shared<const Table>(std::move(VI));
   return metric;
@@ -125,12 +125,16 @@ Metric Metric::parse(std::string_view text) {
   return minkowski(p);
 }
 
-std::string Metric::name() const {
+detail::MetricName detail::name_of(const MetricSpec& metric) {
   const auto* entry =
-      std::find_if(std::begin(names), std::end(names), [&](const Name& n) { return n.kind == definition_.kind; });
-  if (definition_.kind != Kind::minkowski) return std::string(entry->text);
-  char p[32];
-  return message(entry->text, ':', std::string(p, std::to_chars(std::begin(p), std::end(p), definition_.p).ptr));
+      std::find_if(std::begin(names), std::end(names), [&](const Name& n) { return n.kind == metric.kind; });
+  MetricName name{};
+  char* end = std::copy(entry->text.begin(), entry->text.end(), name.text);
+  if (metric.kind == MetricKind::minkowski) {
+    *end++ = ':';
+    std::to_chars(end, std::end(name.text) - 1, metric.p);
+  }
+  return name;
 }
 
 }  // namespace eigenlift

@@ -27,6 +27,8 @@ double distance_without_coordinates(const MetricSpec& metric) {
   return ratio ? metric.undefined : 0;
 }
 
+std::vector<double> values_of(const Table& table) { return {table.begin(), table.end()}; }
+
 Array poke_as(ScalarType type, Device& device, const std::vector<double>& values) {
   if (type == ScalarType::float64) return poke(device, values, tables);
   return poke(device, std::vector<float>(values.begin(), values.end()), tables);
@@ -55,7 +57,7 @@ void check_coordinates(const char* function, const Operand& x, const Operand& y,
 Preparation::Preparation(const char* function, Device& device, const MetricDefinition& metric, ScalarType type, Index d)
     : function_(function), device_(device), metric_(metric), type_(type), d_(d), formula_(metric) {
   const Kind kind = metric.kind;
-  if (metric.weights) take_weights(metric.weights->values);
+  if (metric.weights) take_weights(values_of(*metric.weights));
   if (d_ == 0) {
     make_constant(distance_without_coordinates(metric));
   } else if (is_angular(kind) || kind == Kind::jensenshannon) {
@@ -68,7 +70,7 @@ Preparation::Preparation(const char* function, Device& device, const MetricDefin
     needs_estimate_ = !metric.variances;
     std::vector<double> weights;
     std::vector<double> logs;
-    for (const double variance : needs_estimate_ ? std::vector<double>(d, 1.0) : metric.variances->values) {
+    for (const double variance : needs_estimate_ ? std::vector<double>(d, 1.0) : values_of(*metric.variances)) {
       weights.push_back(1 / variance);
       logs.push_back(-std::log2(variance));
     }
@@ -79,7 +81,7 @@ Preparation::Preparation(const char* function, Device& device, const MetricDefin
     if (needs_estimate_) {
       values_ = allocate(device, ScalarType::float64, d, d, tables);
     } else {
-      set_factor(metric.factor->values);
+      set_factor(values_of(*metric.factor));
     }
   }
 }

@@ -21,7 +21,7 @@ std::uint64_t digest_of(const std::shared_ptr<const Table>& table) {
   if (!table) return 0;
   constexpr std::uint64_t golden = 0x9e3779b97f4a7c15;
   std::uint64_t digest = golden;
-  for (const double value : table->values) {
+  for (const double value : *table) {
     digest = (digest ^ identity_of(value)) * golden;
     digest ^= digest >> 32;
   }
@@ -42,7 +42,7 @@ struct Call {
   std::uint64_t weights;
   std::uint64_t variances;
   std::uint64_t factor;
-  char metric[48] = {};  ///< Its name, which holds p.
+  MetricName metric;
 };
 
 void check_same(const char* function, int rank, const Call& ours, const Call& first) {
@@ -57,8 +57,8 @@ void check_same(const char* function, int rank, const Call& ours, const Call& fi
   if (ours.type != first.type) throw ArgumentError(differs("the scalar type", scalar_of(ours), scalar_of(first)));
   if (ours.cols != first.cols) throw ShapeError(differs("the number of columns", ours.cols, first.cols));
   if (ours.k != first.k) throw ArgumentError(differs("k", ours.k.value_or(0), first.k.value_or(0)));
-  if (std::string_view(ours.metric) != first.metric)
-    throw ArgumentError(differs("the metric", ours.metric, first.metric));
+  if (std::string_view(ours.metric.text) != first.metric.text)
+    throw ArgumentError(differs("the metric", ours.metric.text, first.metric.text));
 
   const auto check_part = [&](const char* part, auto member) {
     if (ours.*member != first.*member)
@@ -89,8 +89,8 @@ Census take_census(Team& team, const Operand& x, const Operand& y, std::optional
             identity_of(spec.undefined),
             digest_of(spec.weights),
             digest_of(spec.variances),
-            digest_of(spec.factor)};
-  metric.name().copy(ours.metric, sizeof(ours.metric) - 1);
+            digest_of(spec.factor),
+            name_of(spec)};
   const std::vector<Call> calls = team.gather(ours);
   check_same(team.function(), team.rank(), ours, calls.front());
 

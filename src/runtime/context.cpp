@@ -32,6 +32,7 @@ class ContextState {
 namespace {
 
 thread_local ContextState* scoped_context = nullptr;
+std::atomic<bool> following_default_streams = false;
 
 std::shared_ptr<Device> make_device(Backend backend, const ContextOptions& options) {
   if (backend == Backend::cpu) return make_cpu_device(options, "the context asked for it");
@@ -69,6 +70,12 @@ Device& default_device() {
 Device& current_device() { return scoped_context != nullptr ? scoped_context->device() : default_device(); }
 
 ContextState*& context_in_scope() { return scoped_context; }
+
+const char* backend_description() { return current_device().description.c_str(); }
+
+void follow_default_streams() noexcept { following_default_streams = true; }
+
+bool follows_default_streams() { return following_default_streams; }
 
 int gpu_for_turn(int turn, const std::function<bool(int)>& usable) {
   // Asking about a GPU that exists takes memory on it, so the count is found from above.
@@ -132,8 +139,6 @@ bool gpu_available() noexcept {
 Backend backend() {
   return detail::current_device().address_space == detail::Device::host ? Backend::cpu : Backend::cuda;
 }
-
-std::string describe_backend() { return detail::current_device().description; }
 
 void synchronize() { detail::current_device().synchronize(); }
 

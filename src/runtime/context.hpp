@@ -10,6 +10,9 @@ class ContextState;
 /// The context that a ScopedContext has made current on this thread, or null.
 ContextState*& context_in_scope();
 
+/// Whether `follow_default_streams` has been called.
+bool follows_default_streams();
+
 /// The GPU that the process numbered `turn` gets when they are dealt out in turn, or 0 if none is usable.
 int gpu_for_turn(int turn, const std::function<bool(int)>& usable);
 

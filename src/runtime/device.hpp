@@ -53,6 +53,9 @@ class Device : public std::enable_shared_from_this<Device> {
   virtual void download(const View& from_device, const View& to_host) = 0;
   virtual void synchronize() = 0;
 
+  /// The bytes that the system could still give this process, beside the pool's idle blocks. It is slow to ask.
+  virtual std::size_t free_memory() = 0;
+
   /// The context is gone: finish its work, and stop using anything that it borrowed.
   virtual void retire() noexcept = 0;
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "src/runtime/message.hpp"
+#include "src/runtime/shortage.hpp"
 #include "src/runtime/veto.hpp"
 
 namespace eigenlift::detail {
@@ -26,7 +27,7 @@ Pool::Pool(std::size_t limit, std::function<Block(std::size_t)> allocate)
     : limit_(limit), allocate_(std::move(allocate)) {}
 
 Pool::Lease Pool::acquire(std::size_t bytes, const std::function<std::string()>& purpose) {
-  if (allocation_is_vetoed()) throw OutOfMemory(message(purpose(), " needs ", bytes, " bytes, which a test refuses"));
+  if (allocation_is_vetoed()) throw Shortage(message(purpose(), " needs ", bytes, " bytes, which a test refuses"));
   const std::lock_guard lock(mutex_);
   if (bytes > limit_ - used_bytes_)
     throw OutOfMemory(message(purpose(), " needs ", bytes, " bytes, but the memory limit is ", limit_, " bytes and ",
@@ -45,8 +46,8 @@ Pool::Lease Pool::acquire(std::size_t bytes, const std::function<std::string()>&
       lease.block = allocate_(capacity);
     }
     if (!lease.block)
-      throw OutOfMemory(message(purpose(), " needs ", bytes, " bytes, but the device has less than that free; ",
-                                used_bytes_, " are in use in this context"));
+      throw Shortage(message(purpose(), " needs ", bytes, " bytes, but the device has less than that free; ",
+                             used_bytes_, " are in use in this context"));
   }
   lease.bytes = bytes;
   used_bytes_ += bytes;
@@ -83,6 +84,11 @@ void Pool::close() {
 std::size_t Pool::available() const {
   const std::lock_guard lock(mutex_);
   return limit_ - used_bytes_;
+}
+
+std::size_t Pool::idle() const {
+  const std::lock_guard lock(mutex_);
+  return idle_bytes_;
 }
 
 std::size_t Pool::peak() const {

@@ -9,6 +9,8 @@
 #include <mutex>
 #include <string>
 
+#include "src/runtime/mutex.hpp"
+
 namespace eigenlift::detail {
 
 /// Memory from a back end. The deleter frees it.
@@ -26,7 +28,7 @@ class Pool {
   /// `allocate` returns null when the memory is exhausted.
   Pool(std::size_t limit, std::function<Block(std::size_t)> allocate);
 
-  /// Throws OutOfMemory, starting the message with `purpose()`.
+  /// Throws OutOfMemory past the limit and Shortage if the memory is not there, starting the message with `purpose()`.
   Lease acquire(std::size_t bytes, const std::function<std::string()>& purpose);
   void release(Lease lease) noexcept;
 
@@ -37,6 +39,8 @@ class Pool {
 
   /// What the limit still allows. The device itself may have less.
   std::size_t available() const;
+  /// The bytes of the idle blocks.
+  std::size_t idle() const;
 
   std::size_t peak() const;
   void reset_peak();
@@ -50,7 +54,7 @@ class Pool {
   const std::size_t limit_;
   const std::function<Block(std::size_t)> allocate_;
 
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   Queue idle_;  ///< The longest idle first.
   std::multimap<std::size_t, Queue::iterator> by_capacity_;
   std::size_t idle_bytes_ = 0;

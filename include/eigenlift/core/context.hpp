@@ -7,7 +7,15 @@
 
 namespace eigenlift {
 namespace detail {
+
 class ContextState;
+
+/// Lasts as long as the current context.
+const char* backend_description();
+
+/// From now on, work on a GPU is ordered with each thread's default stream, and not only with the legacy one.
+void follow_default_streams() noexcept;
+
 }  // namespace detail
 
 /// What runs the work.
@@ -19,8 +27,8 @@ bool gpu_available() noexcept;
 /// The back end of the current context.
 Backend backend();
 
-/// The name of the current context's device, or why the CPU was chosen.
-std::string describe_backend();
+/// The name of the current context's device, with the reason if it is the CPU, or a GPU without its fast path.
+inline std::string describe_backend() { return detail::backend_description(); }
 
 /// Waits for the current context's work. Timings need this; correctness never does.
 void synchronize();

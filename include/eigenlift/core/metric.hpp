@@ -41,12 +41,13 @@ struct MetricSpec {
   bool direct = false;
 };
 
-/// A copy of a metric's vector or matrix, from a braced list, a std::vector or any dense Eigen expression.
+/// A copy of a metric's vector or matrix, from a braced list, a std::vector or any dense Eigen expression. It crosses
+/// into the compiled library, so it holds no container: the user's flags can change the layout of those.
 struct Table {
   std::ptrdiff_t rows;
   std::ptrdiff_t cols;
-  double epsilon;              ///< Of the scalar type that it came in.
-  std::vector<double> values;  ///< Column by column.
+  double epsilon;                    ///< Of the scalar type that it came in.
+  std::unique_ptr<double[]> values;  ///< Column by column.
 
   Table(std::initializer_list<double> list) : Table(std::vector<double>(list)) {}
 
@@ -55,16 +56,33 @@ struct Table {
       : rows(static_cast<std::ptrdiff_t>(list.size())),
         cols(1),
         epsilon(std::numeric_limits<T>::epsilon()),
-        values(list.begin(), list.end()) {}
+        values(std::make_unique<double[]>(size())) {
+    for (std::size_t k = 0; k < size(); ++k) values[k] = static_cast<double>(list[k]);
+  }
 
   template <class X, class Plain = typename X::PlainObject>
-  Table(const X& x) : rows(x.rows()), cols(x.cols()), epsilon(std::numeric_limits<typename X::Scalar>::epsilon()) {
+  Table(const X& x)
+      : rows(x.rows()),
+        cols(x.cols()),
+        epsilon(std::numeric_limits<typename X::Scalar>::epsilon()),
+        values(std::make_unique<double[]>(size())) {
     const Plain plain = x.derived();
+    double* next = values.get();
     for (std::ptrdiff_t j = 0; j < cols; ++j) {
-      for (std::ptrdiff_t i = 0; i < rows; ++i) values.push_back(static_cast<double>(plain(i, j)));
+      for (std::ptrdiff_t i = 0; i < rows; ++i) *next++ = static_cast<double>(plain(i, j));
     }
   }
+
+  std::size_t size() const { return static_cast<std::size_t>(rows * cols); }
+  const double* begin() const { return values.get(); }
+  const double* end() const { return begin() + size(); }
 };
+
+/// A metric's name, which holds p.
+struct MetricName {
+  char text[48];
+};
+MetricName name_of(const MetricSpec& metric);
 
 /// All that a Metric says. Each table is null unless it was given.
 struct MetricDefinition : MetricSpec {
@@ -154,7 +172,7 @@ class Metric {
   }
 
   /// The name that `parse` takes.
-  std::string name() const;
+  std::string name() const { return detail::name_of(definition_).text; }
 
   /// For the compiled library.
   friend const detail::MetricDefinition& spec_of(const Metric& metric) { return metric.definition_; }

@@ -1,0 +1,15 @@
+// What a forked child has lost: every thread but one, and CUDA.
+#pragma once
+
+namespace eigenlift::detail {
+
+/// Whether this is the thread that came through a `fork` into this process.
+bool thread_survived_fork();
+
+/// Records that the CUDA driver has been started in this process.
+void note_cuda_started();
+
+/// Whether this process was forked from one that had started CUDA, which rules CUDA out for good.
+bool cuda_lost_to_fork();
+
+}  // namespace eigenlift::detail
