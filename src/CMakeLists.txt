@@ -5,8 +5,8 @@ eigenlift_add_part(eigenlift_core
   lazy/consumers.cpp lazy/distances.cpp lazy/tiles.cpp
   linalg/eigen_probe.cpp linalg/factors.cpp linalg/least_squares.cpp linalg/products.cpp linalg/solvers.cpp
   linalg/spectra.cpp linalg/working_copy.cpp
-  runtime/array.cpp runtime/context.cpp runtime/fork.cpp runtime/free_memory.cpp runtime/host_memory.cpp
-  runtime/pool.cpp runtime/shortage.cpp)
+  runtime/array.cpp runtime/context.cpp runtime/float_mode.cpp runtime/fork.cpp runtime/free_memory.cpp
+  runtime/host_memory.cpp runtime/parallel.cpp runtime/pool.cpp runtime/shortage.cpp runtime/worker.cpp)
 if(NOT EIGENLIFT_WITH_CUDA)
   target_sources(eigenlift_core PRIVATE runtime/no_cuda.cpp)
 endif()

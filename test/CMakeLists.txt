@@ -5,7 +5,8 @@ find_package(Threads REQUIRED)
 set(sources
   distance/accuracy.cpp distance/bad_input.cpp distance/known_values.cpp distance/large.cpp distance/neighbors.cpp
   distance/parameters.cpp distance/streaming.cpp
-  faults/allocations.cpp faults/endurance.cpp faults/threads.cpp
+  faults/allocations.cpp faults/endurance.cpp faults/float_modes.cpp faults/forks.cpp faults/scarcity.cpp
+  faults/threads.cpp
   lazy/lazy.cpp
   linalg/solvers.cpp linalg/products.cpp linalg/spectra.cpp linalg/least_squares.cpp
   product/product.cpp
@@ -16,16 +17,16 @@ set(oracles distance/oracle.cpp faults/calls.cpp linalg/oracle.cpp syntax/both.c
 if(EIGENLIFT_WITH_CUDA)
   enable_language(CUDA)
   list(APPEND gpu_sources runtime/thrust.cu)
-  set_source_files_properties(faults/endurance.cpp PROPERTIES
+  set_source_files_properties(faults/endurance.cpp support/card.cpp PROPERTIES
     COMPILE_DEFINITIONS EIGENLIFT_TEST_CUDA INCLUDE_DIRECTORIES "${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES}")
 endif()
 
 function(add_test_program name)
-  add_executable(${name} ${ARGN} support/suite.cpp)
+  add_executable(${name} ${ARGN} support/card.cpp support/suite.cpp)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   # OpenMP's flag is left to the one file that needs it, since it changes Eigen's code.
   target_link_libraries(${name} PRIVATE eigenlift::eigenlift Boost::unit_test_framework Threads::Threads
-                                        ${OpenMP_CXX_LIBRARIES})
+                                        ${OpenMP_CXX_LIBRARIES} ${CMAKE_DL_LIBS})
   # Light optimisation, since compiling takes far longer than running; and Eigen's assertions on.
   # nvcc warns that Eigen calls host code from functions that it also marks for the device.
   target_compile_options(${name} PRIVATE -UNDEBUG $<$<COMPILE_LANGUAGE:CXX>:-O1>
@@ -55,12 +56,16 @@ foreach(source IN LISTS sources gpu_sources)
   add_suite(cuda/${suite} cuda/${suite})
 endforeach()
 set_tests_properties(cpu/large cuda/large PROPERTIES RESOURCE_LOCK memory)
-# CUDA reports the memory of all processes together.
-set_tests_properties(cuda/endurance PROPERTIES RUN_SERIAL ON)
+# CUDA reports the memory of all processes together, and the second takes nearly all of it.
+set_tests_properties(cuda/endurance cuda/scarcity PROPERTIES RUN_SERIAL ON)
 # Only here, since it also hides any leak of ours inside a parallel region.
 set_tests_properties(cpu/threads PROPERTIES
   ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/faults/openmp.supp)
-add_suite(cpu/portable_kernels cpu/accuracy,chains,known_values,products,solvers ENVIRONMENT EIGENLIFT_CPU_KERNELS=portable)
+# The other suites run only the best kernels that the processor has.
+foreach(kernels portable avx2)
+  add_suite(cpu/${kernels}_kernels cpu/accuracy,chains,contexts,known_values,neighbors,products,solvers
+            ENVIRONMENT EIGENLIFT_CPU_KERNELS=${kernels} SKIP_REGULAR_EXPRESSION "this processor runs only")
+endforeach()
 
 # ThreadSanitizer needs only the threaded cases compiled.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
@@ -73,11 +78,14 @@ if(EIGENLIFT_WITH_CUDA AND NOT BUILD_SHARED_LIBS)
   add_executable(foreign_gpu faults/foreign_gpu.cpp)
   target_include_directories(foreign_gpu SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
   target_link_libraries(foreign_gpu PRIVATE eigenlift::eigenlift)
-  foreach(function cudaGetDeviceCount cudaGetDevice cudaSetDevice cudaGetLastError)
+  foreach(function cudaGetDeviceCount cudaInitDevice cudaSetDevice cudaGetLastError dlopen)
     target_link_options(foreign_gpu PRIVATE LINKER:--wrap=${function})
   endforeach()
-  add_test(NAME faults/foreign_gpu COMMAND foreign_gpu)
-  set_tests_properties(faults/foreign_gpu PROPERTIES ENVIRONMENT "EIGENLIFT_BACKEND=;CUDA_VISIBLE_DEVICES=")
+  set_target_properties(foreign_gpu PROPERTIES ENABLE_EXPORTS ON)
+  foreach(case foreign busy second forked)
+    add_test(NAME faults/${case}_gpu COMMAND foreign_gpu ${case})
+    set_tests_properties(faults/${case}_gpu PROPERTIES ENVIRONMENT "EIGENLIFT_BACKEND=;CUDA_VISIBLE_DEVICES=")
+  endforeach()
 endif()
 
 include(package/checks.cmake)

@@ -54,7 +54,7 @@ class CudaDevice final : public Device {
   CudaDevice& operator=(const CudaDevice&) = delete;
   ~CudaDevice() override {
     try {
-      synchronize();                   // Queued work may still use the members.
+      usable(stream_).synchronize();   // Queued work may still use the members.
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
       // The GPU has failed, or the runtime has unloaded.
     }

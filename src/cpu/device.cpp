@@ -26,14 +26,22 @@ class CpuDevice final : public Device {
   std::size_t free_memory() override { return free_host_memory(); }
   void retire() noexcept override {}
 
-  DistanceBackend& distance() override { return cpu::distance(); }
-  ElementwiseBackend& elementwise() override { return cpu::elementwise(); }
-  LinalgBackend& linalg() override { return cpu::linalg(); }
+  DistanceBackend& distance() override { return distance_; }
+  ElementwiseBackend& elementwise() override { return elementwise_; }
+  LinalgBackend& linalg() override { return linalg_; }
+
+ private:
+  DistanceBackend& distance_ = cpu::distance();
+  ElementwiseBackend& elementwise_ = cpu::elementwise();
+  LinalgBackend& linalg_ = cpu::linalg();
 };
 
 }  // namespace
 
 std::shared_ptr<Device> make_cpu_device(const ContextOptions& options, const std::string& reason) {
+  // The first device initialises what all share. A child that was forked halfway through would wait for the rest.
+  static Mutex mutex;
+  const std::lock_guard lock(mutex);
   return std::make_shared<CpuDevice>(options, reason);
 }
 

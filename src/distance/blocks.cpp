@@ -1,6 +1,7 @@
 #include "src/distance/blocks.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "src/graph/node.hpp"
@@ -84,29 +85,39 @@ View PointBlocks::prepared(const Preparation& preparation, Index first) {
   return prepared_;
 }
 
-void throw_no_room_for_a_tile(const char* function, const Device& device, Index needed) {
-  throw OutOfMemory(message(function, ": the memory limit is too small for one tile, which needs ", needed,
-                            " bytes where it leaves ", device.pool.available()));
+void throw_no_room_for_a_tile(const char* function, const Device& device, Index needed, Index budget) {
+  const bool limited = needed > static_cast<Index>(device.pool.available());
+  throw OutOfMemory(message(function, ": the ", limited ? "memory limit" : "free memory",
+                            " is too small for one tile, which needs ", needed, " bytes where it leaves ", budget));
+}
+
+Index bytes_to_hold(const Preparation& preparation, const Operand& x_points, const Operand& y_points) {
+  const auto bytes = [&](const Operand& points) {
+    constexpr Index most = std::numeric_limits<Index>::max() / 4;
+    const Footprint footprint(points, preparation);
+    return footprint.fits(most) ? footprint.whole() : most;
+  };
+  return bytes(x_points) + (&x_points == &y_points ? 0 : bytes(y_points));
 }
 
 Sides::Sides(const char* function, Device& device, const Preparation& preparation, const Operand& x_points,
-             const Operand& y_points, Index budget) {
-  const auto available = static_cast<Index>(device.pool.available());
-  budget = std::min(budget, available - preparation.estimate_workspace());
+             const Operand& y_points, Index budget, Index reserved) {
+  const Index room = budget - std::max(reserved, preparation.estimate_workspace());
   const bool same = &x_points == &y_points;
   const Footprint outer(x_points, preparation);
   const Footprint inner(y_points, preparation);
-  if (same && inner.fits(budget)) {
+  if (same && inner.fits(room)) {
     x = y = std::make_shared<PointBlocks>(device, x_points, x_points.rows);
     return;
   }
   // A side that needs less than half leaves the rest to the other.
-  const Index half = budget / 2;
-  const Index x_share = outer.fits(half) ? outer.whole() : inner.fits(half) ? budget - inner.whole() : half;
+  const Index half = room / 2;
+  const Index x_share = outer.fits(half) ? outer.whole() : inner.fits(half) ? room - inner.whole() : half;
   const Index x_height = outer.height(x_share, inner.fits(half) ? ample_block : x_share);
-  const Index y_height = inner.height(budget - x_share, ample_block);
+  const Index y_height = inner.height(room - x_share, ample_block);
   if ((x_height < 1 && x_points.rows > 0) || y_height < 1) {
-    throw_no_room_for_a_tile(function, device, available - budget + 2 * std::max(outer.one_point(), inner.one_point()));
+    const Index needed = budget - room + 2 * std::max(outer.one_point(), inner.one_point());
+    throw_no_room_for_a_tile(function, device, needed, budget);
   }
   x = std::make_shared<PointBlocks>(device, x_points, x_height, !same);
   y = std::make_shared<PointBlocks>(device, y_points, y_height);

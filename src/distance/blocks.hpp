@@ -54,17 +54,20 @@ class PointBlocks {
   Index prepared_first_ = -1;
 };
 
-/// Throws OutOfMemory, since `function` needs this many bytes more than are in use for its smallest tile.
-[[noreturn]] void throw_no_room_for_a_tile(const char* function, const Device& device, Index needed);
+/// Throws OutOfMemory, since `function` needs more than its `budget` for its smallest tile.
+[[noreturn]] void throw_no_room_for_a_tile(const char* function, const Device& device, Index needed, Index budget);
 
-/// The two sides of a call, each whole if `budget` bytes allow. Loops take x outside and y inside.
+/// The device memory that holding all of both sides would take, or half of what an Index counts if that is less.
+Index bytes_to_hold(const Preparation& preparation, const Operand& x_points, const Operand& y_points);
+
+/// The two sides of a call, each whole if the budget allows. Loops take x outside and y inside.
 struct Sides {
   std::shared_ptr<PointBlocks> x;
   std::shared_ptr<PointBlocks> y;  ///< The same as x, if that holds all of one argument that was passed twice.
 
-  /// Throws OutOfMemory unless a point of each fits.
+  /// The rest of the call takes `reserved` of its `budget` bytes. Throws OutOfMemory unless a point of each fits.
   Sides(const char* function, Device& device, const Preparation& preparation, const Operand& x_points,
-        const Operand& y_points, Index budget);
+        const Operand& y_points, Index budget, Index reserved);
 };
 
 /// All the blocks of each of these, in turn.

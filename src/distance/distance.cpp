@@ -9,7 +9,9 @@
 #include "src/distance/condensed.hpp"
 #include "src/distance/preparation.hpp"
 #include "src/graph/node.hpp"
+#include "src/runtime/float_mode.hpp"
 #include "src/runtime/message.hpp"
+#include "src/runtime/shortage.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -17,10 +19,15 @@ namespace {
 /// Tells of the streaming form of `function` if its work does not fit.
 template <class Work>
 Value or_suggest_streaming(const char* function, const Work& work) {
+  const auto with_advice = [&](const OutOfMemory& error) {
+    return message(error.what(), "; ", function, "_into streams a result of any size to the host");
+  };
   try {
     return adopt(work());
+  } catch (const Shortage& error) {
+    throw Shortage(with_advice(error));
   } catch (const OutOfMemory& error) {
-    throw OutOfMemory(message(error.what(), "; ", function, "_into streams a result of any size to the host"));
+    throw OutOfMemory(with_advice(error));
   }
 }
 
@@ -49,6 +56,7 @@ Index pairs_among(Index n, const char* purpose) {
 Value cross_distances(const Operand& x, const Operand& y, const MetricDefinition& metric) {
   check_coordinates("cdist", x, y, metric);
   const Index count = broadcast_count("cdist", x, y);
+  const FloatModeScope standard;
   return or_suggest_streaming("cdist", [&] {
     constexpr const char* purpose = "cdist: the result";
     Device& device = current_device();
@@ -68,6 +76,7 @@ Value cross_distances(const Operand& x, const Operand& y, const MetricDefinition
 
 Value condensed_distances(const Operand& x, const MetricDefinition& metric) {
   check_coordinates("pdist", x, x, metric);
+  const FloatModeScope standard;
   return or_suggest_streaming("pdist", [&] {
     constexpr const char* purpose = "pdist: the result";
     Device& device = current_device();

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "src/distance/whitening.hpp"
+#include "src/runtime/float_mode.hpp"
 #include "src/runtime/message.hpp"
 
 namespace eigenlift {
@@ -61,6 +62,7 @@ bool is_vector(const Table& table) { return table.rows <= 1 || table.cols <= 1; 
 /// Throws ArgumentError for the first entry that is not finite or not `allowed`.
 template <class Predicate>
 void check_entries(const Table& table, const char* what, const char* needed, Predicate allowed) {
+  const detail::FloatModeScope standard;
   for (std::size_t k = 0; k < table.size(); ++k) {
     const double value = table.values[k];
     if (std::isfinite(value) && allowed(value)) continue;
@@ -91,6 +93,7 @@ Metric Metric::seuclidean(Table V) {
 Metric Metric::mahalanobis(Table VI) {
   if (VI.rows != VI.cols) throw ShapeError(message("mahalanobis: VI is ", detail::shape(VI), ", but must be square"));
   check_entries(VI, "mahalanobis: VI", "finite", [](double /*value*/) { return true; });
+  const detail::FloatModeScope standard;
   auto factor = detail::factor_of({VI.begin(), VI.end()}, VI.rows, VI.epsilon);
   if (!factor) throw ArgumentError("mahalanobis: the symmetric part of VI is not positive semi-definite");
   std::copy(factor->begin(), factor->end(), VI.values.get());
@@ -117,6 +120,7 @@ Metric Metric::parse(std::string_view text) {
   if (colon == std::string_view::npos) return Metric(kind);
   if (kind != Kind::minkowski)
     throw ArgumentError(message("Metric::parse: '", text, "' has a parameter, but only minkowski takes one"));
+  const detail::FloatModeScope standard;
   double p = 0;
   const char* const last = text.data() + text.size();
   const auto [end, error] = std::from_chars(text.data() + colon + 1, last, p);

@@ -8,7 +8,7 @@ namespace eigenlift::detail {
 /// Throws ArgumentError or ShapeError, naming `function`, unless k neighbours can be found among so many points.
 void check_search(const char* function, Index k, Index points);
 
-/// What the points may take of the free memory. The back end keeps the rest for its candidates.
-Index budget_for_points(const char* function, const Device& device, Index k);
+/// What a search keeps of its budget for the back end's candidates. The points may take the rest.
+Index reserved_for_candidates(const char* function, const Device& device, Index k, Index budget);
 
 }  // namespace eigenlift::detail

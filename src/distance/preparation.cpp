@@ -6,6 +6,7 @@
 #include "src/distance/backend.hpp"
 #include "src/distance/whitening.hpp"
 #include "src/graph/node.hpp"
+#include "src/runtime/float_mode.hpp"
 #include "src/runtime/message.hpp"
 
 namespace eigenlift::detail {
@@ -56,6 +57,7 @@ void check_coordinates(const char* function, const Operand& x, const Operand& y,
 
 Preparation::Preparation(const char* function, Device& device, const MetricDefinition& metric, ScalarType type, Index d)
     : function_(function), device_(device), metric_(metric), type_(type), d_(d), formula_(metric) {
+  const FloatModeScope standard;
   const Kind kind = metric.kind;
   if (metric.weights) take_weights(values_of(*metric.weights));
   if (d_ == 0) {
@@ -156,6 +158,7 @@ void Preparation::make_constant(double distance) {
 }
 
 void Preparation::estimate(const Sample& sample) {
+  const FloatModeScope standard;
   const bool whitens = metric_.kind == Kind::mahalanobis;
   const auto refuse = [&](const std::string& fault) {
     return NumericalError(message(function_, ": cannot estimate ", whitens ? "mahalanobis's VI" : "seuclidean's V",

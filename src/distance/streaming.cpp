@@ -1,6 +1,7 @@
 // cdist_into and pdist_into. The device computes a tile while the one before it is downloaded.
 #include <algorithm>
 #include <array>
+#include <exception>
 #include <optional>
 #include <utility>
 
@@ -8,8 +9,10 @@
 #include "src/distance/blocks.hpp"
 #include "src/distance/condensed.hpp"
 #include "src/distance/destination.hpp"
+#include "src/runtime/float_mode.hpp"
 #include "src/runtime/host_memory.hpp"
 #include "src/runtime/message.hpp"
+#include "src/runtime/shortage.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -29,33 +32,58 @@ struct Tile {
   Index width;
 };
 
-/// Takes one call from its points to its destination.
+/// Two tiles of this size take turns: a result of any size is cut often enough for them to overlap.
+Index wanted_tile_bytes(const View& out) {
+  return std::min(out.bytes(), std::clamp(out.bytes() / 8, ample_tile / 64, ample_tile));
+}
+
+/// Tells the user's Progress of a call that may start over.
+class Reporter {
+ public:
+  /// Carries what the Progress threw past the handlers that would take it for a shortage of our own.
+  struct Cancellation {
+    std::exception_ptr cause;
+  };
+
+  explicit Reporter(const Progress& progress) : progress_(progress) {}
+
+  void report(Index written, Index size) {
+    if (!progress_ || written <= reported_) return;
+    reported_ = written;
+    const double fraction = static_cast<double>(written) / static_cast<double>(size);
+    try {
+      const FloatModeScope users(FloatMode::users);
+      progress_(fraction);
+    } catch (const std::exception&) {
+      throw Cancellation{std::current_exception()};
+    }
+  }
+
+ private:
+  const Progress& progress_;
+  Index reported_ = 0;
+};
+
+/// Takes one attempt at a call from its points to its destination.
 class Pipeline {
  public:
   /// `out` is a column vector if it is condensed, and otherwise has a row for each of the n points of x.
-  Pipeline(const char* function, const Target& target, const View& out, Index n, bool condensed,
-           const Progress& progress)
+  Pipeline(const char* function, const Target& target, const View& out, Index n, bool condensed, Reporter& reporter)
       : function_(function),
         target_(target),
         device_(target.device),
         out_(out),
         n_(n),
         condensed_(condensed),
-        progress_(progress) {}
+        reporter_(reporter) {}
 
-  void run(const Operand& x, const Operand& y, MetricDefinition metric) {
-    // The download sets the pace, and so the direct kernel's bits are free: they do not show the tiling.
-    metric.direct = true;
-    Preparation preparation(function_, device_, metric, out_.type, x.cols);
-
-    // Two tiles take up to half of the memory, and a result of any size is cut often enough for them to overlap.
+  void run(const Operand& x, const Operand& y, Preparation& preparation, Index budget) {
+    // The two tiles take up to half of the budget.
     const Index scalar = size_of(out_.type);
-    const auto available = static_cast<Index>(device_.pool.available());
-    const Index wanted = std::clamp(out_.bytes() / 8, ample_tile / 64, ample_tile);
-    const Index entries = std::min(out_.size(), std::min(available / 4, wanted) / scalar);
+    const Index entries = std::min(budget / 4, wanted_tile_bytes(out_)) / scalar;
     if (const Index least = std::min(out_.size(), least_tile); entries < least)
-      throw_no_room_for_a_tile(function_, device_, 4 * least * scalar);
-    const Sides sides(function_, device_, preparation, x, y, available - 2 * entries * scalar);
+      throw_no_room_for_a_tile(function_, device_, 4 * least * scalar, budget);
+    const Sides sides(function_, device_, preparation, x, y, budget, 2 * entries * scalar);
     if (preparation.needs_estimate())
       preparation.estimate(condensed_ ? sample_of({sides.y.get()}) : sample_of({sides.x.get(), sides.y.get()}));
     for (Array& buffer : buffers_) buffer = allocate(device_, out_.type, entries, 1, "a tile of distances");
@@ -113,7 +141,6 @@ class Pipeline {
   void deliver() {
     if (!pending_) return;
     const auto& [tile, values, ready] = *pending_;
-    const Index before = written_;
     if (!condensed_) {
       send(values, out_.block(tile.row, tile.col, tile.height, tile.width), ready);
       written_ += values.size();
@@ -123,7 +150,7 @@ class Pipeline {
     } else {
       scatter(tile, values, ready);
     }
-    if (progress_ && written_ > before) progress_(static_cast<double>(written_) / static_cast<double>(out_.size()));
+    reporter_.report(written_, out_.size());
   }
 
   void send(const View& values, const View& to, const Mark& ready) {
@@ -137,7 +164,7 @@ class Pipeline {
   void scatter(const Tile& tile, View values, const Mark& ready) {
     if (target_.on_host()) {
       if (!landing_) landing_ = allocate_host(static_cast<std::size_t>(buffers_[0].bytes()));
-      if (!landing_) throw OutOfMemory(message(function_, ": the host has no room for a tile"));
+      if (!landing_) throw Shortage(message(function_, ": the host has no room for a tile"));
       const View on_device = values;
       values.data = landing_.get();
       send(on_device, values, ready);
@@ -158,7 +185,7 @@ class Pipeline {
   View out_;
   Index n_;
   bool condensed_;
-  const Progress& progress_;
+  Reporter& reporter_;
 
   std::array<Array, 2> buffers_;
   std::size_t turn_ = 0;
@@ -167,6 +194,21 @@ class Pipeline {
   Index written_ = 0;
   bool counted_ = false;
 };
+
+/// The arguments are as for a Pipeline.
+void stream(const char* function, const Target& target, const View& out, const Operand& x, const Operand& y,
+            bool condensed, MetricDefinition metric, const Progress& progress) try {
+  const FloatModeScope standard;
+  // The download sets the pace, and so the direct kernel's bits are free: they do not show the tiling.
+  metric.direct = true;
+  Preparation preparation(function, target.device, metric, out.type, x.cols);
+  Reporter reporter(progress);
+  within_free_memory(target.device, bytes_to_hold(preparation, x, y) + 2 * wanted_tile_bytes(out), [&](Index budget) {
+    Pipeline(function, target, out, x.rows, condensed, reporter).run(x, y, preparation, budget);
+  });
+} catch (const Reporter::Cancellation& cancellation) {
+  std::rethrow_exception(cancellation.cause);
+}
 
 void report_nothing_to_do(const Progress& progress) {
   if (progress) progress(1);
@@ -184,9 +226,9 @@ void stream_cross_distances(const Destination& out, Operand& x, Operand& y, cons
   if (x.rows == 0 || y.rows == 0) return report_nothing_to_do(progress);
   const Target target(function, out, {&x, &y});
   if (runs_along_rows(target.memory)) {
-    Pipeline(function, target, target.memory.transposed(), y.rows, false, progress).run(y, x, metric);
+    stream(function, target, target.memory.transposed(), y, x, false, metric, progress);
   } else {
-    Pipeline(function, target, target.memory, x.rows, false, progress).run(x, y, metric);
+    stream(function, target, target.memory, x, y, false, metric, progress);
   }
 }
 
@@ -202,7 +244,7 @@ void stream_condensed_distances(const Destination& out, Operand& x, const Metric
   if (pairs == 0) return report_nothing_to_do(progress);
   const Target target(function, out, {&x});
   const View vector = given.cols == 1 ? View(target.memory) : target.memory.transposed();
-  Pipeline(function, target, vector, x.rows, true, progress).run(x, x, metric);
+  stream(function, target, vector, x, x, true, metric, progress);
 }
 
 }  // namespace eigenlift::detail

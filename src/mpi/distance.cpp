@@ -50,15 +50,16 @@ struct Tile {
 /// Takes one call through all its tiles. Every member is collective.
 class Sweep {
  public:
-  /// The points may take `budget` bytes of the device.
-  Sweep(Team& team, const Census& census, Preparation& preparation, const Operand& x, const Operand& y, Index budget)
+  /// `budget` and `reserved` are as for Sides.
+  Sweep(Team& team, const Census& census, Preparation& preparation, const Operand& x, const Operand& y, Index budget,
+        Index reserved)
       : team_(team), census_(census), preparation_(preparation), y_(y) {
     // The ring has two blocks on the device, and two more if it must compute its own.
     const Index pairs = y.value && y.value->node->op != Op::stored ? 2 : 1;
     const Index point_bytes = std::max<Index>(1, y.cols * size_of(y.type));
     const Index wanted = std::clamp<Index>(census.block_bytes / point_bytes, 1, census.largest_share);
     const Operand passing{y.type, 2 * pairs * wanted, y.cols, std::nullopt, nullptr};
-    const Sides sides(team.function(), device_, preparation, x, passing, budget);
+    const Sides sides(team.function(), device_, preparation, x, passing, budget, reserved);
     x_ = sides.x;
     const std::vector<Index> heights = team.gather(std::clamp<Index>(sides.y->height() / pairs, 1, wanted));
     height_ = *std::min_element(heights.begin(), heights.end());
@@ -108,7 +109,8 @@ Value ring_distances(Team& team, const Operand& x, const Operand& y, const Metri
   Array result = allocate(device, x.type, x.rows, census.y_rows(), "mpi::cdist: the result");
   if (census.x_rows > 0 && census.y_rows() > 0) {
     Preparation preparation(function, device, spec_of(metric), y.type, y.cols);
-    Sweep sweep(team, census, preparation, x, y, static_cast<Index>(device.pool.available()));
+    // A matrix product's bits depend on the blocks, so these follow the limit alone and not the free memory.
+    Sweep sweep(team, census, preparation, x, y, static_cast<Index>(device.pool.available()), 0);
     sweep.estimate(true);
     sweep.run([&](const Tile& tile) {
       preparation.compute(tile.x, tile.y, result.block(tile.row, tile.col, tile.x.rows, tile.y.rows));
@@ -130,14 +132,19 @@ std::pair<Value, Value> ring_nearest(Team& team, const Operand& queries, const O
   Array distances = allocate(device, points.type, queries.rows, k, purpose);
   if (census.x_rows > 0) {
     Preparation preparation(function, device, spec_of(metric), points.type, points.cols);
-    Sweep sweep(team, census, preparation, queries, points, budget_for_points(function, device, k));
-    sweep.estimate(false);
-    Index seeded_rows = 0;
-    sweep.run([&](const Tile& tile) {
-      const auto rows_of = [&](const View& all) { return all.block(tile.row, 0, tile.x.rows, k); };
-      device.distance().nearest({preparation.formula(), tile.x, tile.y, tile.col, std::nullopt, rows_of(indices),
-                                 rows_of(distances), tile.row < seeded_rows});
-      seeded_rows = std::max(seeded_rows, tile.row + tile.x.rows);
+    const Index ring_bytes =
+        4 * std::min(census.block_bytes, census.largest_share * points.cols * size_of(points.type));
+    team.within_free_memory(device, bytes_to_hold(preparation, queries, queries) + ring_bytes, [&](Index budget) {
+      const Index reserved = reserved_for_candidates(function, device, k, budget);
+      Sweep sweep(team, census, preparation, queries, points, budget, reserved);
+      sweep.estimate(false);
+      Index seeded_rows = 0;
+      sweep.run([&](const Tile& tile) {
+        const auto rows_of = [&](const View& all) { return all.block(tile.row, 0, tile.x.rows, k); };
+        device.distance().nearest({preparation.formula(), tile.x, tile.y, tile.col, std::nullopt, rows_of(indices),
+                                   rows_of(distances), tile.row < seeded_rows, budget});
+        seeded_rows = std::max(seeded_rows, tile.row + tile.x.rows);
+      });
     });
   }
   return {adopt(std::move(indices)), adopt(std::move(distances))};

@@ -8,6 +8,7 @@
 
 #include "src/runtime/host_memory.hpp"
 #include "src/runtime/message.hpp"
+#include "src/runtime/shortage.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -30,7 +31,7 @@ Ring::Ring(Team& team, const Census& census, Device& device, const Operand& shar
   worker_.emplace();
   for (Block& buffer : buffers_) {
     buffer = allocate_host(static_cast<std::size_t>(bytes));
-    if (!buffer) throw OutOfMemory(message(team.function(), ": the host has no room for a block of ", bytes, " bytes"));
+    if (!buffer) throw Shortage(message(team.function(), ": the host has no room for a block of ", bytes, " bytes"));
   }
 }
 

@@ -8,7 +8,7 @@
 #include "src/distance/blocks.hpp"
 #include "src/mpi/census.hpp"
 #include "src/mpi/messages.hpp"
-#include "src/mpi/worker.hpp"
+#include "src/runtime/worker.hpp"
 
 namespace eigenlift::detail {
 
@@ -62,7 +62,8 @@ class Ring {
   Array claimed_;
   Mark claimed_is_ready_;
 
-  std::optional<Worker> worker_;  ///< Unless there is only one rank.
+  /// Computes while the caller's thread, the only one that MPI may allow, tends the messages. A lone rank has none.
+  std::optional<Worker> worker_;
 };
 
 }  // namespace eigenlift::detail

@@ -1,11 +1,14 @@
 #include "src/mpi/team.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <new>
 #include <string_view>
 
 #include "src/runtime/context.hpp"
+#include "src/runtime/float_mode.hpp"
 #include "src/runtime/message.hpp"
+#include "src/runtime/shortage.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -47,9 +50,16 @@ struct Report {
     }
   }
 
-  [[noreturn]] void raise(const char* function, int rank) const {
+  /// Names the function and the rank, unless the text does already.
+  std::string describe(const char* function, int rank) const {
+    constexpr const char* credit = " (reported by rank ";
     const bool named = std::string_view(text).rfind(function, 0) == 0;
-    const std::string what = message(named ? "" : message(function, ": "), text, " (reported by rank ", rank, ")");
+    const bool credited = std::string_view(text).find(credit) != std::string_view::npos;
+    return message(named ? "" : message(function, ": "), text, credited ? "" : message(credit, rank, ")"));
+  }
+
+  [[noreturn]] void raise(const char* function, int rank) const {
+    const std::string what = describe(function, rank);
     switch (kind) {
       case Kind::shape:
         throw ShapeError(what);
@@ -97,14 +107,48 @@ Team::Team(const char* function, MPI_Comm comm) : function_(function) {
 
 Team::~Team() { MPI_Comm_free(&comm_); }
 
-void Team::agree(const std::exception_ptr& error) {
-  int failed = error ? rank_ : size_;
-  MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_MIN, comm_);
-  if (failed == size_) return;
+void Team::agree(const std::exception_ptr& error) { settle(error, State::disbanded); }
+
+void Team::settle(const std::exception_ptr& error, State consequence) {
+  int gravest = !error ? 2 * size_ : consequence == State::disbanded ? rank_ : size_ + rank_;
+  MPI_Allreduce(MPI_IN_PLACE, &gravest, 1, MPI_INT, MPI_MIN, comm_);
+  if (gravest == 2 * size_) return;
+  const int failed = gravest % size_;
   Report report = failed == rank_ ? Report::of(error) : Report();
   MPI_Bcast(&report, sizeof(report), MPI_BYTE, failed, comm_);
-  disbanded_ = true;
+  state_ = gravest < size_ ? State::disbanded : State::starting_over;
+  if (state_ == State::starting_over) throw Shortage(report.describe(function_, failed));
   report.raise(function_, failed);
+}
+
+void Team::attempt(const std::function<void()>& job) {
+  // Only a failure to word the error that disbanded the team brings it here.
+  if (disbanded()) throw OutOfMemory("the host's memory is exhausted");
+  state_ = State::working;
+  const auto tell_the_others = [&] {
+    if (state_ == State::working) settle(std::current_exception(), State::starting_over);
+  };
+  try {
+    job();
+    agree();
+  } catch (const Shortage&) {
+    tell_the_others();
+    throw;
+  } catch (const std::bad_alloc&) {
+    tell_the_others();
+    throw;
+  }
+}
+
+void Team::within_free_memory(Device& device, Index demand, const std::function<void(Index)>& job) {
+  // The ranks of a node each see all of its free memory, and Linux would not refuse them more than there is.
+  const Index sharers = device.address_space == Device::host ? size_on_node_ : 1;
+  const auto allowed = static_cast<Index>(device.pool.available());
+  const auto share_out = [&](Index budget) {
+    const auto own_share = [&] { job(budget < allowed ? budget / sharers : budget); };
+    attempt(std::cref(own_share));
+  };
+  detail::within_free_memory(device, std::min(demand, allowed) * sharers, std::cref(share_out));
 }
 
 int Team::rank_on_node() {
@@ -113,11 +157,13 @@ int Team::rank_on_node() {
   int rank = 0;
   MPI_Comm_split_type(comm_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &node);
   MPI_Comm_rank(node, &rank);
+  MPI_Comm_size(node, &size_on_node_);
   MPI_Comm_free(&node);
   return rank;
 }
 
 void run_together(const char* function, MPI_Comm comm, const std::function<void(Team&)>& work) {
+  const FloatModeScope standard;
   Team team(function, comm);
   std::exception_ptr error;
   try {

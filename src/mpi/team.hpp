@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "eigenlift/core/mpi.hpp"
+#include "src/runtime/device.hpp"
 
 namespace eigenlift::detail {
 
@@ -28,8 +29,11 @@ class Team {
 
   /// If any rank brings an error, throws that of the lowest such rank on all.
   void agree(const std::exception_ptr& error = nullptr);
-  /// Whether `agree` has thrown. The other ranks have then left.
-  bool disbanded() const { return disbanded_; }
+  /// Whether `agree` has thrown for good. The other ranks have then left.
+  bool disbanded() const { return state_ == State::disbanded; }
+
+  /// The collective form of `detail::within_free_memory`: after a shortage on any rank, all start over.
+  void within_free_memory(Device& device, Index demand, const std::function<void(Index budget)>& job);
 
   /// Each rank's value, in rank order.
   template <class T>
@@ -45,11 +49,18 @@ class Team {
   int rank_on_node();
 
  private:
+  enum class State { working, starting_over, disbanded };
+
+  /// `agree`, for an error that ends the call or for a shortage that only ends an attempt. The former prevails.
+  void settle(const std::exception_ptr& error, State consequence);
+  void attempt(const std::function<void()>& job);
+
   const char* function_;
   MPI_Comm comm_ = MPI_COMM_NULL;
   int rank_ = 0;
   int size_ = 1;
-  bool disbanded_ = false;
+  int size_on_node_ = 1;
+  State state_ = State::working;
 };
 
 }  // namespace eigenlift::detail

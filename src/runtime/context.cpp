@@ -7,6 +7,7 @@
 
 #include "src/runtime/context.hpp"
 #include "src/runtime/device.hpp"
+#include "src/runtime/fork.hpp"
 #include "src/runtime/message.hpp"
 
 namespace eigenlift {
@@ -55,14 +56,21 @@ std::shared_ptr<Device> make_default_device() {
   return obstacle ? make_cpu_device({}, *obstacle) : make_cuda_device({});
 }
 
-/// Set if the default context was dealt a GPU other than the first.
-std::atomic<const std::shared_ptr<Device>*> dealt_device = nullptr;
-
 /// Standing devices are never destroyed, so that global objects can use them whatever the order of exit.
+using Standing = const std::shared_ptr<Device>;
+std::atomic<Standing*> standing_default = nullptr;
+Mutex standing_mutex;
+
+bool is_usable(Standing* device) {
+  return device != nullptr && ((*device)->address_space == Device::host || !cuda_lost_to_fork());
+}
+
 Device& default_device() {
-  if (const auto* const dealt = dealt_device.load()) return **dealt;
-  static const auto* const device = new std::shared_ptr<Device>(make_default_device());
-  return **device;
+  if (!is_usable(standing_default)) {
+    const std::lock_guard lock(standing_mutex);
+    if (!is_usable(standing_default)) standing_default = new Standing(make_default_device());
+  }
+  return **standing_default;
 }
 
 }  // namespace
@@ -86,22 +94,20 @@ int gpu_for_turn(int turn, const std::function<bool(int)>& usable) {
 }
 
 void deal_default_gpu(int turn) {
-  static std::mutex mutex;
   static bool settled = false;
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(standing_mutex);
   if (settled || scoped_context != nullptr) return;
   if (const std::string_view choice = forced_backend(); choice.empty() || choice == "cuda") {
     const int gpu = gpu_for_turn(turn, [](int device) { return !cuda_obstacle(device); });
-    if (gpu != 0) dealt_device = new std::shared_ptr<Device>(make_cuda_device({gpu}));
+    if (gpu != 0) standing_default = new Standing(make_cuda_device({gpu}));
   }
   settled = true;
 }
 
 Device& device_in(int address_space) {
   if (current_device().address_space == address_space) return current_device();
+  const std::lock_guard lock(standing_mutex);
   static auto* const standing = new std::map<int, std::shared_ptr<Device>>();
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
   std::shared_ptr<Device>& device = (*standing)[address_space];
   if (!device) {
     device =

@@ -17,6 +17,7 @@ constexpr int forking = -1;
 /// This thread's share of them. With any it cannot wait: the CUDA driver may fork as it starts, to run another program.
 thread_local int own_locks = 0;
 
+int generation = 0;
 thread_local bool survivor = false;
 std::atomic<bool> cuda_started = false;
 bool cuda_lost = false;
@@ -32,6 +33,7 @@ void in_parent() {
 
 void in_child() {
   locks = own_locks;
+  ++generation;
   survivor = true;
   cuda_lost = cuda_started;
 }
@@ -55,7 +57,7 @@ void Mutex::unlock() {
   --locks;
 }
 
-bool thread_survived_fork() { return survivor; }
+int forks_survived() { return survivor ? generation : 0; }
 
 void note_cuda_started() { cuda_started = true; }
 

@@ -3,8 +3,8 @@
 
 namespace eigenlift::detail {
 
-/// Whether this is the thread that came through a `fork` into this process.
-bool thread_survived_fork();
+/// 0, except on the thread that came through a `fork` into this process. There it is more than in any ancestor.
+int forks_survived();
 
 /// Records that the CUDA driver has been started in this process.
 void note_cuda_started();

@@ -36,10 +36,10 @@ std::size_t left_by_machine(const std::string& root) {
 }
 
 /// `usage` is the line of /proc/self/status that the limit bounds.
-std::size_t left_by_rlimit(const std::string& root, int resource, std::string_view usage) {
+std::size_t left_by_rlimit(int resource, std::string_view usage) {
   rlimit limit{};
   if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return unbounded;
-  return remainder(limit.rlim_cur, number_in(root + "/proc/self/status", usage).value_or(0) * kibibyte);
+  return remainder(limit.rlim_cur, number_in("/proc/self/status", usage).value_or(0) * kibibyte);
 }
 
 /// What a version of cgroups calls things.
@@ -102,9 +102,12 @@ std::size_t left_by_cgroups(const std::string& root) {
 
 }  // namespace
 
+std::size_t left_by_rlimits() {
+  return std::min(left_by_rlimit(RLIMIT_DATA, "VmData:"), left_by_rlimit(RLIMIT_AS, "VmSize:"));
+}
+
 std::size_t free_host_memory(const std::string& root) {
-  return std::min({left_by_machine(root), left_by_cgroups(root), left_by_rlimit(root, RLIMIT_DATA, "VmData:"),
-                   left_by_rlimit(root, RLIMIT_AS, "VmSize:")});
+  return std::min({left_by_machine(root), left_by_cgroups(root), left_by_rlimits()});
 }
 
 }  // namespace eigenlift::detail

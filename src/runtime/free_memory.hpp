@@ -10,4 +10,7 @@ namespace eigenlift::detail {
 /// the paths of the kernel's files.
 std::size_t free_host_memory(const std::string& root = "");
 
+/// What RLIMIT_DATA and RLIMIT_AS leave. It is quick if neither is set.
+std::size_t left_by_rlimits();
+
 }  // namespace eigenlift::detail

@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <functional>
 
 #include "eigenlift/core/view.hpp"
+#include "src/runtime/float_mode.hpp"
 
 namespace eigenlift::detail {
 
@@ -18,19 +20,17 @@ inline int threads_for(double nanoseconds) {
   return static_cast<int>(std::clamp(nanoseconds / least_share, 1.0, most));
 }
 
-/// The size of team to start for so many workers. GCC's runtime ends the threads that a smaller team leaves over, and
-/// making them again takes longer than most jobs, so a thread's teams only grow.
-inline int team_for(int workers) {
-  thread_local int team = 1;
-  team = std::max(workers, std::min(team, omp_get_max_threads()));
-  return team;
-}
+/// Calls `member(worker)`, which must not throw, on up to `workers` threads in the standard float mode. Worker 0 is
+/// always among them. This is the library's only parallel region.
+void run_team(int workers, const std::function<void(int)>& member);
 
-/// Calls `body(task, worker)` for each task, with `worker` below `threads`, and rethrows the first exception.
+/// Calls `body(task, worker)` for each task, with `worker` below `threads`, and rethrows the first exception. Each
+/// worker but 0 first calls `joins(worker)`, and leaves the tasks to the others if that is false.
 /// One thread runs the tasks outside any parallel region, so that they can start their own.
-template <class Body>
-void parallel_for(Index tasks, int threads, const Body& body) {
+template <class Joins, class Body>
+void parallel_for(Index tasks, int threads, const Joins& joins, const Body& body) {
   if (threads <= 1 || tasks <= 1) {
+    const FloatModeScope standard;
     for (Index task = 0; task < tasks; ++task) body(task, 0);
     return;
   }
@@ -39,17 +39,26 @@ void parallel_for(Index tasks, int threads, const Body& body) {
   std::atomic<Index> next = 0;
   std::atomic<bool> failed = false;
   std::exception_ptr error;
-#pragma omp parallel num_threads(team_for(threads))
-  try {
-    const int worker = omp_get_thread_num();
-    while (worker < threads && next < tasks && !failed) {
-      const Index first = next.fetch_add(claim);
-      for (Index task = first; task < std::min(first + claim, tasks); ++task) body(task, worker);
+  const auto member = [&](int worker) {
+    try {
+      if (next >= tasks || (worker > 0 && !joins(worker))) return;
+      while (next < tasks && !failed) {
+        const Index first = next.fetch_add(claim);
+        for (Index task = first; task < std::min(first + claim, tasks); ++task) body(task, worker);
+      }
+    } catch (...) {
+      if (!failed.exchange(true)) error = std::current_exception();
     }
-  } catch (...) {
-    if (!failed.exchange(true)) error = std::current_exception();
-  }
+  };
+  run_team(threads, std::cref(member));
   if (error) std::rethrow_exception(error);
+}
+
+/// The same with every worker.
+template <class Body>
+void parallel_for(Index tasks, int threads, const Body& body) {
+  const auto always = [](int /*worker*/) { return true; };
+  parallel_for(tasks, threads, always, body);
 }
 
 }  // namespace eigenlift::detail

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "src/runtime/context.hpp"
+#include "src/runtime/veto.hpp"
 #include "test/support/matrices.hpp"
 
 namespace {
@@ -332,7 +333,7 @@ TEST_CASE(points_stream_within_the_smallest_limit) {
 }
 
 // Each of the last rank's allocations fails in turn: before, between and during the estimate and the ring.
-TEST_CASE(exhausted_memory_at_any_moment_throws_on_all) {
+TEST_CASE(exhausted_memory_at_any_moment_is_retried_or_throws_on_all) {
   const Matrix<float> queries = lattice<float>(3, 2, 12);
   const Matrix<float> points = lattice<float>(12, 2, 13);
   const el::GpuMatrix<float> own = share(points, Split::even);
@@ -340,6 +341,7 @@ TEST_CASE(exhausted_memory_at_any_moment_throws_on_all) {
   const auto search = [&] { return el::mpi::knn(world, queries, own, 2, metric, {24}); };
   search();  // A GPU's driver loads the kernels now, and may not survive a failed allocation of its own.
   int failures = 0;
+  int recoveries = 0;
   for (int doomed = 1, reached = 1; reached > 0; ++doomed) {
     std::optional<el::Neighbors<float>> found;
     allocations_left = is_last() ? doomed : 0;
@@ -351,8 +353,26 @@ TEST_CASE(exhausted_memory_at_any_moment_throws_on_all) {
     reached = ranks_where(allocations_left.exchange(0) == 0 && is_last());
     BOOST_CHECK_EQUAL(ranks_where(found.has_value()), found ? ranks : 0);
     if (found) BOOST_CHECK(as_in_one_process(*found, queries, points, 2, metric));
+    if (found) recoveries += reached;
   }
-  BOOST_CHECK_GT(failures, 20);
+  BOOST_CHECK_GT(failures, 5);
+  BOOST_CHECK_GT(recoveries, 20);
+}
+
+// A rank with a small limit runs out of budgets to try before the others do.
+TEST_CASE(a_lasting_shortage_on_one_rank_throws_on_all) {
+  const Matrix<float> points = lattice<float>(12, 2, 13);
+  const Matrix<float> own = share(points, Split::even);
+  static std::atomic<int> granted;
+  for (const std::size_t limit : {0, 100'000, 5'000'000}) {
+    in_context({0, nullptr, rank == 0 ? limit : 0}, [&] {
+      granted = 2;  // For the result.
+      if (is_last()) el::detail::allocation_veto = [] { return granted-- <= 0; };
+      CHECK_ERROR(el::mpi::knn(world, points, own, 2), OutOfMemory, "mpi::knn", "reported by rank");
+      el::detail::allocation_veto = nullptr;
+      BOOST_CHECK(as_in_one_process(el::mpi::knn(world, points, own, 2), points, points, 2, Metric::euclidean()));
+    });
+  }
 }
 
 TEST_CASE(the_users_messages_pass_by) {

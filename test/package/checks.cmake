@@ -25,6 +25,12 @@ add_consumer_test(find_package ${consumer} "" -DCMAKE_PREFIX_PATH=${prefix})
 set(eigen "-isystem $<JOIN:$<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>, -isystem >")
 add_consumer_test(other_flags ${consumer}_other "-DEIGEN_DEFAULT_TO_ROW_MAJOR -Wall -Wextra -Werror ${eigen}"
                   -DCMAKE_PREFIX_PATH=${unpacked} -DCMAKE_CXX_STANDARD=20 -DCMAKE_NO_SYSTEM_FROM_IMPORTED=ON)
+# The first two change the layout of the standard library's types, and the last makes the program flush to zero.
+add_consumer_test(debug_containers ${consumer}_debug -D_GLIBCXX_DEBUG -DCMAKE_PREFIX_PATH=${prefix})
+add_consumer_test(old_strings ${consumer}_old -D_GLIBCXX_USE_CXX11_ABI=0 -DCMAKE_PREFIX_PATH=${prefix})
+add_consumer_test(fast_math ${consumer}_fast -ffast-math -DCMAKE_PREFIX_PATH=${prefix})
+set_tests_properties(package/debug_containers package/old_strings package/fast_math PROPERTIES
+                     FIXTURES_REQUIRED installed)
 set_tests_properties(package/find_package PROPERTIES FIXTURES_REQUIRED installed FIXTURES_SETUP consumer)
 set_tests_properties(package/other_flags PROPERTIES FIXTURES_REQUIRED unpacked)
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cuda/product/probe.hpp"
+#include "test/support/card.hpp"
 #include "test/support/matrices.hpp"
 
 namespace test {
@@ -88,9 +89,9 @@ inline auto probed(el::detail::gpu::Probe probe, const std::function<void()>& bo
   return probe.outcome;
 }
 
+/// Whether the matrix-product path must offer a tier on this card: all from Ampere on, but doubles only where fast.
 inline bool card_has(el::detail::gpu::Tier tier) {
-  const Matrix<float> x = Matrix<float>::Identity(9, 9);
-  return probed({true, false, tier}, [&] { el::cdist(x, x); }).has_value();
+  return compute_capability() >= 80 && (tier != el::detail::gpu::Tier::full_double || has_fast_doubles());
 }
 
 }  // namespace test

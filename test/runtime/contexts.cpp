@@ -1,7 +1,8 @@
+#include <cstdlib>
 #include <thread>
 #include <vector>
 
-#include "test/support/matrices.hpp"
+#include "test/product/hostile.hpp"
 
 using namespace test;
 using Eigen::MatrixXd;
@@ -31,6 +32,25 @@ TEST_CASE(scopes_nest_and_count_apart) {
   }
   BOOST_CHECK(el::backend() == outer);
   BOOST_CHECK(moved(0, 0));
+}
+
+CPU_TEST_CASE(the_description_names_the_kernels) {
+  const char* expected = "portable";
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) expected = "avx2";
+  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq")) expected = "avx512";
+#endif
+  const char* const chosen = std::getenv("EIGENLIFT_CPU_KERNELS");
+  BOOST_CHECK(mentions(el::describe_backend(), {chosen != nullptr && *chosen != 0 ? chosen : expected}));
+}
+
+GPU_TEST_CASE(a_card_has_the_fast_paths_of_its_kind) {
+  using el::detail::gpu::Tier;
+  const MatrixXf x = MatrixXf::Identity(9, 9);
+  for (const Tier tier : {Tier::split_half, Tier::full_double, Tier::direct})
+    BOOST_TEST(probed({true, false, tier}, [&] { el::cdist(x, x); }).has_value() == card_has(tier));
+  const std::string description = el::describe_backend();
+  BOOST_CHECK_MESSAGE((description.find("without") == std::string::npos) == card_has(Tier::split_half), description);
 }
 
 TEST_CASE(a_missing_gpu_is_named) {

@@ -1,9 +1,12 @@
 // Sharing memory, streams and errors with the user's own CUDA code.
+#include <cuda.h>
+#include <dlfcn.h>
 #include <thrust/fill.h>
 #include <thrust/reduce.h>
 #include <thrust/sequence.h>
 
 #include <eigenlift/thrust.hpp>
+#include <thread>
 
 #include "test/support/matrices.hpp"
 
@@ -122,4 +125,65 @@ GPU_TEST_CASE(a_borrowed_stream_is_ordered_with_the_users_work) {
     }
   });
   BOOST_REQUIRE(cudaStreamDestroy(stream) == cudaSuccess);
+}
+
+GPU_TEST_CASE(shared_memory_is_ordered_with_a_threads_default_stream) {
+  constexpr int n = 16;
+  thrust::device_vector<float> memory(n * n);
+  const auto x = el::view(memory, n, n);
+  el::GpuMatrix<float> own(n, n);
+  for (const float value : {1.0F, 2.0F, 3.0F}) {
+    fill_slowly<<<1, 1, 0, cudaStreamPerThread>>>(memory.data().get(), n * n, value);
+    BOOST_TEST(x.sum() == n * n * value);
+    float* const coefficients = el::begin(own).get();
+    fill_slowly<<<1, 1, 0, cudaStreamPerThread>>>(coefficients, n * n, value);
+    BOOST_TEST(own.sum() == n * n * value);
+  }
+}
+
+GPU_TEST_CASE(a_captured_stream_is_refused) {
+  const MatrixXf host = gaussian<float>(30, 4, 1);
+  const MatrixXf expected = el::cdist(host, host);
+  cudaStream_t stream = nullptr;
+  BOOST_REQUIRE(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) == cudaSuccess);
+  in_context({0, stream}, [&] {
+    const el::GpuMatrix<float> x = host;
+    el::cdist(x, x);  // Leaves a block in the pool.
+    BOOST_REQUIRE(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal) == cudaSuccess);
+    CHECK_ERROR(el::cdist(x, x), DeviceError, "captured");
+    CHECK_ERROR(el::GpuMatrix<float>(1000, 1000).sum(), DeviceError, "captured");
+    CHECK_ERROR(x.to_host(), DeviceError, "captured");
+    CHECK_ERROR(el::synchronize(), DeviceError, "captured");
+
+    // The user's capture is unharmed, and holds nothing of ours.
+    cudaGraph_t graph = nullptr;
+    std::size_t nodes = 1;
+    BOOST_REQUIRE(cudaStreamEndCapture(stream, &graph) == cudaSuccess);
+    BOOST_CHECK(cudaGraphGetNodes(graph, nullptr, &nodes) == cudaSuccess && nodes == 0);
+    cudaGraphDestroy(graph);
+    BOOST_CHECK(same(el::cdist(x, x), expected));
+  });
+  BOOST_REQUIRE(cudaStreamDestroy(stream) == cudaSuccess);
+}
+
+// A call outside a DeviceScope would make GPU 0 current, whichever GPU the context has.
+GPU_TEST_CASE(a_thread_with_no_gpu_is_left_with_none) {
+  void* const driver = dlopen("libcuda.so.1", RTLD_NOW);
+  BOOST_REQUIRE(driver != nullptr);
+  const auto get_current = reinterpret_cast<decltype(&cuCtxGetCurrent)>(dlsym(driver, "cuCtxGetCurrent"));
+  const MatrixXf x = MatrixXf::Identity(3, 3);
+  bool right = false;
+  CUcontext current = nullptr;
+  CUresult status = CUDA_ERROR_UNKNOWN;
+  std::thread([&] {
+    {
+      el::Context context(el::Backend::cuda);
+      const el::ScopedContext scope(context);
+      MatrixXf distances(3, 3);
+      el::cdist_into(distances, x, x, el::Metric::chebyshev());
+      right = same(distances, 1 - x.array()) && same(el::solve(x, x), x);
+    }
+    status = get_current(&current);
+  }).join();
+  BOOST_CHECK(right && status == CUDA_SUCCESS && current == nullptr);
 }

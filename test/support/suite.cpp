@@ -41,7 +41,7 @@ void add_backend(const char* name, el::Backend backend) {
   for (const auto& [file, cases] : cases_by_file()) {
     unit::test_suite* suite = BOOST_TEST_SUITE(file);
     for (const Case& entry : cases) {
-      if (entry.needs == Needs::gpu && backend != el::Backend::cuda) continue;
+      if (entry.needs == (backend == el::Backend::cuda ? Needs::cpu : Needs::gpu)) continue;
       const auto run = [backend, body = entry.body] {
         el::Context context(backend);
         const el::ScopedContext scope(context);

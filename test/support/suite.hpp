@@ -14,7 +14,7 @@ namespace el = eigenlift;
 
 namespace test {
 
-enum class Needs { nothing, gpu };
+enum class Needs { nothing, cpu, gpu };
 
 /// Adds the case `<back end>/<file's name>/<name>`.
 bool add_case(const char* file, int line, const std::string& name, void (*body)(), Needs needs = Needs::nothing);
@@ -52,6 +52,7 @@ boost::test_tools::assertion_result throws(const Call& call, std::initializer_li
   static void name()
 
 #define TEST_CASE(name) TEST_CASE_NEEDING(name, test::Needs::nothing)
+#define CPU_TEST_CASE(name) TEST_CASE_NEEDING(name, test::Needs::cpu)
 #define GPU_TEST_CASE(name) TEST_CASE_NEEDING(name, test::Needs::gpu)
 
 #define ADD_TYPED_CASE(name, suffix, ...) test::add_case(__FILE__, __LINE__, #name suffix, name<__VA_ARGS__>)

@@ -1,6 +1,5 @@
 // Shares the blocks of a distance job among threads.
 #include <algorithm>
-#include <vector>
 
 #include "src/cpu/areas.hpp"
 #include "src/cpu/distance/nearest.hpp"
@@ -31,13 +30,12 @@ class CpuDistance final : public PortableDistance<Launcher, false> {
     const Index down = divide_up(n, side);
     const Index across = divide_up(m, side);
 
-    std::vector<Scratch> scratch(static_cast<std::size_t>(threads), {job.x, std::min(side, n), std::min(side, m)});
-    parallel_for(down * across * count, threads, [&](Index task, int worker) {
+    const Scratch empty(job.x, std::min(side, n), std::min(side, m));
+    parallel_for_with(empty, down * across * count, threads, [&](Index task, Scratch& scratch) {
       const Index row = task % down * side;
       const Index col = task / down % across * side;
       if (job.condensed && row < col) return;
-      scratch[static_cast<std::size_t>(worker)].compute(job, task / down / across, row, col, std::min(side, n - row),
-                                                        std::min(side, m - col));
+      scratch.compute(job, task / down / across, row, col, std::min(side, n - row), std::min(side, m - col));
     });
   }
 

@@ -77,12 +77,11 @@ class Search {
     const Index width = std::min(n, height);
     const Index groups = divide_up(n, width);
     const Index legs = std::clamp<Index>(divide_up(Index{4} * (threads - 1), groups), 1, tour_.tiles);
-    std::vector<Scratch> scratch(static_cast<std::size_t>(threads), {job_.points, height, width});
     std::vector<Shortlists> found(static_cast<std::size_t>(legs > 1 ? groups * legs : 0));
 
-    parallel_for(groups * legs, threads, [&](Index task, int worker) {
+    parallel_for_with({job_.points, height, width}, groups * legs, threads, [&](Index task, Scratch& scratch) {
       const Index first = task / legs * width;
-      Shortlists lists = walk(first, std::min(width, n - first), task % legs, legs, scratch[worker]);
+      Shortlists lists = walk(first, std::min(width, n - first), task % legs, legs, scratch);
       if (legs > 1) {
         found[task] = std::move(lists);
       } else {

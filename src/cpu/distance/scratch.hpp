@@ -2,17 +2,19 @@
 #pragma once
 
 #include <algorithm>
+#include <vector>
 
 #include "src/cpu/kernels/kernels.hpp"
 #include "src/runtime/host_memory.hpp"
-#include "src/runtime/message.hpp"
+#include "src/runtime/parallel.hpp"
 #include "src/runtime/portable.hpp"
+#include "src/runtime/shortage.hpp"
 
 namespace eigenlift::detail::cpu {
 
 class Scratch {
  public:
-  /// For blocks of up to height × width of these points. The memory is allocated at first use.
+  /// For blocks of up to height × width of these points. It has no memory until `reserve`.
   Scratch(const View& points, Index height, Index width) {
     const auto padded = [](Index n) { return divide_up(n, DistanceBlock::widest_panel) * DistanceBlock::widest_panel; };
     const Index depth = std::min(points.cols, DistanceBlock::deepest_chunk);
@@ -20,9 +22,13 @@ class Scratch {
     bytes_ = point_bytes_ + 2 * padded(height) * padded(width) * DistanceBlock::largest_state;
   }
 
+  /// False if the host has no room.
+  bool reserve() {
+    memory_ = allocate_host(static_cast<std::size_t>(bytes_));
+    return memory_ != nullptr;
+  }
+
   void compute(const DistanceJob& job, Index member, Index row, Index col, Index height, Index width) {
-    if (!memory_) memory_ = allocate_host(static_cast<std::size_t>(bytes_));
-    if (!memory_) throw OutOfMemory(message("the host has no room for ", bytes_, " bytes of scratch"));
     auto* const start = static_cast<std::byte*>(memory_.get());
     kernels().distances(job, {member, row, col, height, width, start, start + point_bytes_});
   }
@@ -32,6 +38,17 @@ class Scratch {
   Index bytes_;
   Block memory_;
 };
+
+/// Calls `body(task, scratch)` for each task, with a copy of `empty` for each thread. No task can fail for want of it:
+/// the first thread's is allocated before any starts, and another thread that gets none takes no task.
+template <class Body>
+void parallel_for_with(const Scratch& empty, Index tasks, int threads, const Body& body) {
+  std::vector<Scratch> scratch(static_cast<std::size_t>(threads), empty);
+  const auto reserve = [&](int worker) { return scratch[static_cast<std::size_t>(worker)].reserve(); };
+  if (!reserve(0)) throw Shortage("the host has no room for the scratch memory of a distance kernel");
+  parallel_for(tasks, threads, reserve,
+               [&](Index task, int worker) { body(task, scratch[static_cast<std::size_t>(worker)]); });
+}
 
 /// Roughly what one thread takes for the distances between n and m points.
 inline double distance_nanoseconds(Index n, Index m, Index d) {

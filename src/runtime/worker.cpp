@@ -1,4 +1,4 @@
-#include "src/mpi/worker.hpp"
+#include "src/runtime/worker.hpp"
 
 #include <omp.h>
 
@@ -7,6 +7,7 @@
 
 #include "src/runtime/context.hpp"
 #include "src/runtime/message.hpp"
+#include "src/runtime/shortage.hpp"
 
 namespace eigenlift::detail {
 
@@ -18,7 +19,7 @@ Worker::Worker() {
       serve();
     });
   } catch (const std::system_error& error) {
-    throw OutOfMemory(message("the host cannot start a thread: ", error.what()));
+    throw Shortage(message("the host cannot start a thread: ", error.what()));
   }
 }
 

@@ -1,4 +1,4 @@
-// A thread that computes while the caller's, the only one that MPI may allow, tends the messages.
+// A thread that works in place of the caller's.
 #pragma once
 
 #include <condition_variable>
@@ -13,7 +13,7 @@ namespace eigenlift::detail {
 /// thread would have to start an OpenMP team of its own.
 class Worker {
  public:
-  /// Throws OutOfMemory if no thread can be started.
+  /// Throws Shortage if no thread can be started.
   Worker();
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
