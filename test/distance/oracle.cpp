@@ -188,7 +188,7 @@ boost::test_tools::assertion_result keeps_promise(const Matrix<T>& distances, co
   const Exact absolute = angular || entropic ? (single ? 1e-6L : 1e-14L) : 0;
   const Exact most = angular ? 2 : entropic ? std::sqrt(std::log(2.0L)) : infinity<double>;
   const auto& given = spec_of(metric).weights;
-  const std::vector<double> weights = given ? given->values : std::vector<double>(x.cols(), 1);
+  const auto weights = given ? std::vector<double>(given->begin(), given->end()) : std::vector<double>(x.cols(), 1);
   Point w(weights.begin(), weights.end());
   w.erase(std::remove(w.begin(), w.end(), 0), w.end());
   const std::vector<Point> from = points_of(x, weights);
