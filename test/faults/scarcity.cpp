@@ -32,13 +32,13 @@ class LargeCalls {
     indices_ = found.indices;
     nearest_ = found.distances;
     cross_ = el::cdist(points_, queries_, Metric::euclidean().direct());
-    pairs_ = el::pdist(few_, Metric::cosine().direct());
+    pairs_ = el::pdist(few_, Metric::cityblock());
   }
 
   bool are_right() {
     const el::Neighbors<float> found = el::knn(queries_, points_, 5);
     el::cdist_into(cross_out_, points_, queries_);
-    el::pdist_into(pairs_out_, few_, Metric::cosine());
+    el::pdist_into(pairs_out_, few_, Metric::cityblock());
     return same(found.indices, indices_) && same(found.distances, nearest_) && cross_out_ == cross_ &&
            pairs_out_ == pairs_;
   }
@@ -46,14 +46,14 @@ class LargeCalls {
  private:
   MatrixXf points_ = gaussian<float>(1 << 10, 256, 1).replicate(256, 1);
   MatrixXf queries_ = gaussian<float>(4, 256, 2);
-  Eigen::Map<const MatrixXf> few_{points_.data(), 64, 1 << 20};
+  Eigen::Map<const RowMatrix<float>> few_{points_.data(), 512, 1 << 16};
 
   Matrix<Index> indices_;
   MatrixXf nearest_;
   MatrixXf cross_;
   VectorXf pairs_;
   MatrixXf cross_out_ = MatrixXf::Zero(points_.rows(), 4);
-  VectorXf pairs_out_ = VectorXf::Zero(64 * 63 / 2);
+  VectorXf pairs_out_ = VectorXf::Zero(512 * 511 / 2);
 };
 
 /// Stands for the kernel's files, with 8 GiB available on the machine.
