@@ -31,7 +31,7 @@ add_subdirectory(lazy)
 add_subdirectory(product)
 eigenlift_add_cuda_part(eigenlift_cuda
   elementwise/passes.cu elementwise/elementwise.cu elementwise/sort.cu
-  linalg/complex_batch.cu linalg/handles.cpp linalg/kernels.cu linalg/products.cpp linalg/qr.cpp
+  linalg/asum.cu linalg/complex_batch.cu linalg/handles.cpp linalg/kernels.cu linalg/products.cpp linalg/qr.cpp
   linalg/solvers.cpp linalg/spectra.cpp
   runtime/device.cpp runtime/memory.cu runtime/stream.cpp runtime/transfers.cpp)
 

@@ -3,8 +3,8 @@ eigenlift_add_part(eigenlift_core
   graph/batch.cpp graph/download.cpp graph/expression.cpp graph/fusion.cpp graph/interop.cpp graph/place.cpp
   graph/product.cpp graph/reductions.cpp graph/rows.cpp graph/storage.cpp graph/window.cpp
   lazy/consumers.cpp lazy/distances.cpp lazy/tiles.cpp
-  linalg/eigen_probe.cpp linalg/factors.cpp linalg/least_squares.cpp linalg/products.cpp linalg/solvers.cpp
-  linalg/spectra.cpp linalg/working_copy.cpp
+  linalg/factors.cpp linalg/least_squares.cpp linalg/probes.cpp linalg/products.cpp linalg/qr.cpp
+  linalg/reductions.cpp linalg/solvers.cpp linalg/spectra.cpp linalg/working_copy.cpp
   runtime/array.cpp runtime/context.cpp runtime/host_memory.cpp runtime/pool.cpp)
 if(NOT EIGENLIFT_WITH_CUDA)
   target_sources(eigenlift_core PRIVATE runtime/no_cuda.cpp)

@@ -61,6 +61,7 @@ set_tests_properties(cuda/endurance PROPERTIES RUN_SERIAL ON)
 set_tests_properties(cpu/threads PROPERTIES
   ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/faults/openmp.supp)
 add_suite(cpu/portable_kernels cpu/accuracy,chains,known_values,products,solvers ENVIRONMENT EIGENLIFT_CPU_KERNELS=portable)
+add_suite(cuda/tf32_override cuda/products,solvers,spectra,least_squares ENVIRONMENT NVIDIA_TF32_OVERRIDE=1)
 
 # ThreadSanitizer needs only the threaded cases compiled.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")

@@ -5,15 +5,19 @@
 
 namespace eigenlift::detail::gpu {
 
+std::unique_ptr<ProbeBackend> make_probes(Stream& stream);
+
 class CudaLinalg final : public LinalgBackend {
  public:
-  CudaLinalg(Stream& stream, Device& device) : handles_(stream, device) {}
+  CudaLinalg(Stream& stream, Device& device) : handles_(stream, device), probes_(make_probes(stream)) {}
+
+  ProbeBackend& probes() override { return *probes_; }
 
   // products.cpp
   void gemm(Number alpha, const View& a, const View& b, Number beta, const View& c) override;
-  double asum(const View& x) override;
-  double norm(const View& x) override;
-  std::complex<double> dot(const View& x, const View& y) override;
+
+  // asum.cu
+  std::optional<double> asum(const View& x) override;
 
   // solvers.cpp
   std::optional<BadPivot> cholesky(const View& a) override;
@@ -25,6 +29,7 @@ class CudaLinalg final : public LinalgBackend {
   void qr(const View& a, const View& scales) override;
   void form_q(const View& a, const View& scales) override;
   void apply_q(const View& a, const View& scales, bool adjoint, const View& b) override;
+  Index qr_leaf_rows() const override { return Index{1} << 16; }  // Hundreds of threads share each sum.
 
   // spectra.cpp
   bool eigh(Driver driver, const View& a, Index first, Index count, const View& values, bool vectors) override;
@@ -32,7 +37,11 @@ class CudaLinalg final : public LinalgBackend {
   bool svd(Driver driver, const View& a, const View& values, const View& u, const View& v) override;
 
  private:
+  /// `apply_q` for one matrix that is too tall for cuSOLVER.
+  void reflect_in_turn(const View& a, const View& scales, bool adjoint, const View& b);
+
   Handles handles_;
+  std::unique_ptr<ProbeBackend> probes_;
 };
 
 // complex_batch.cu

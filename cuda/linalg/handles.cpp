@@ -26,13 +26,17 @@ int narrow(Index size) {
   return static_cast<int>(size);
 }
 
-cublasHandle_t Call::blas() {
+cublasHandle_t Call::blas(ScalarType type) {
   if (!handles_.blas_) {
     cublasHandle_t handle = nullptr;
     check(cublasCreate(&handle), "start");
     handles_.blas_.reset(handle);
   }
   check(cublasSetStream(handles_.blas_.get(), stream().get()), "choice of stream");
+  // In the default mode, NVIDIA_TF32_OVERRIDE=1 rounds floats to 11 bits. Doubles need that mode for their tensor
+  // cores.
+  check(cublasSetMathMode(handles_.blas_.get(), is_single(type) ? CUBLAS_PEDANTIC_MATH : CUBLAS_DEFAULT_MATH),
+        "choice of precision");
   return handles_.blas_.get();
 }
 

@@ -23,6 +23,8 @@ class Handles {
  public:
   Handles(Stream& stream, Device& device) : stream_(stream), device_(device) {}
 
+  Device& device() const { return device_; }
+
  private:
   friend class Call;
   Stream& stream_;
@@ -48,7 +50,8 @@ class Call {
  public:
   explicit Call(Handles& handles) : handles_(handles), lock_(handles.mutex_), scope_(handles.stream_.device()) {}
 
-  cublasHandle_t blas();
+  /// For routines on this type, which then keep its full precision.
+  cublasHandle_t blas(ScalarType type);
   cusolverDnHandle_t solver();
   cusolverDnParams_t parameters();
   Stream& stream() const { return handles_.stream_; }

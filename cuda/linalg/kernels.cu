@@ -1,6 +1,7 @@
 // The small kernels that cuBLAS and cuSOLVER leave to their callers.
 #include "cuda/linalg/backend.hpp"
 #include "cuda/runtime/launcher.cuh"
+#include "src/linalg/probe_kernels.hpp"
 
 namespace eigenlift::detail::gpu {
 namespace {
@@ -31,6 +32,10 @@ struct UnpackKernel {
 };
 
 }  // namespace
+
+std::unique_ptr<ProbeBackend> make_probes(Stream& stream) {
+  return std::make_unique<PortableProbes<Launcher>>(Launcher(stream));
+}
 
 void list_members(Stream& stream, const View& batch, void** addresses) {
   Launcher(stream).for_each({batch.count, 1}, ListKernel{static_cast<char*>(batch.data),

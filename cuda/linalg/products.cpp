@@ -1,4 +1,4 @@
-// Products and vector reductions. cuBLAS's default mode keeps full precision, with no TF32.
+// Products.
 #include <algorithm>
 
 #include "cuda/linalg/backend.hpp"
@@ -7,9 +7,6 @@
 
 namespace eigenlift::detail::gpu {
 namespace {
-
-template <class Scalar>
-using RealOf = std::conditional_t<Scalar::data_type == CUDA_R_32F || Scalar::data_type == CUDA_C_32F, float, double>;
 
 /// y = alpha a x + beta y, for columns x and y. Returns false if gemv cannot conjugate what the views do.
 bool multiply_vector(Call& call, Number alpha, const View& a, const View& x, Number beta, const View& y) {
@@ -22,8 +19,8 @@ bool multiply_vector(Call& call, Number alpha, const View& a, const View& x, Num
     const T scale = alpha.as<T>();
     const T keep = beta.as<T>();
     const auto gemv = s.pick(cublasSgemv_64, cublasDgemv_64, cublasCgemv_64, cublasZgemv_64);
-    check(gemv(call.blas(), matrix.operation, stored.rows, stored.cols, &scale, s.data(a), matrix.leading, s.data(x),
-               increment(x), &keep, s.data(y), increment(y)),
+    check(gemv(call.blas(a.type), matrix.operation, stored.rows, stored.cols, &scale, s.data(a), matrix.leading,
+               s.data(x), increment(x), &keep, s.data(y), increment(y)),
           "gemv");
   });
   return true;
@@ -38,7 +35,7 @@ void CudaLinalg::gemm(Number alpha, const View& a, const View& b, Number beta, c
     return;
   const Flagged left(a);
   const Flagged right(b);
-  cublasHandle_t handle = call.blas();
+  cublasHandle_t handle = call.blas(a.type);
   // A workspace serves to split the inner sum, which a result of many tiles does not need. Given one, cuBLAS picks
   // smaller tiles for A Bᵀ in double, and takes a tenth longer. The next call's choice of stream restores it.
   constexpr Index ample_share = 4 * 128 * 128;
@@ -62,37 +59,6 @@ void CudaLinalg::gemm(Number alpha, const View& a, const View& b, Number beta, c
                  s.data(c.member(k)), leading(c), c.batch_stride, std::min(batch_chunk, c.count - k)),
             "gemmStridedBatched");
     }
-  });
-}
-
-double CudaLinalg::asum(const View& x) {
-  Call call(handles_);
-  return with_cuda_scalar(x.type, [&](auto s) -> double {
-    RealOf<decltype(s)> sum = 0;
-    const auto asum = s.pick(cublasSasum_64, cublasDasum_64, cublasScasum_64, cublasDzasum_64);
-    check(asum(call.blas(), x.rows, s.data(x), x.row_stride, &sum), "asum");
-    return sum;
-  });
-}
-
-double CudaLinalg::norm(const View& x) {
-  Call call(handles_);
-  return with_cuda_scalar(x.type, [&](auto s) -> double {
-    RealOf<decltype(s)> length = 0;
-    const auto nrm2 = s.pick(cublasSnrm2_64, cublasDnrm2_64, cublasScnrm2_64, cublasDznrm2_64);
-    check(nrm2(call.blas(), x.rows, s.data(x), x.row_stride, &length), "nrm2");
-    return length;
-  });
-}
-
-std::complex<double> CudaLinalg::dot(const View& x, const View& y) {
-  Call call(handles_);
-  return with_cuda_scalar(x.type, [&](auto s) {
-    typename decltype(s)::type sum{};
-    const auto dot = x.conjugated ? s.pick(cublasSdot_64, cublasDdot_64, cublasCdotc_64, cublasZdotc_64)
-                                  : s.pick(cublasSdot_64, cublasDdot_64, cublasCdotu_64, cublasZdotu_64);
-    check(dot(call.blas(), x.rows, s.data(x), x.row_stride, s.data(y), y.row_stride, &sum), "dot");
-    return std::complex<double>(Number::of(sum).template as<std::complex<RealOf<decltype(s)>>>());
   });
 }
 

@@ -82,17 +82,17 @@ void CudaLinalg::solve_triangular(const View& a, Triangle triangle, Diagonal dia
       const auto trsm =
           s.pick(cublasStrsmBatched_64, cublasDtrsmBatched_64, cublasCtrsmBatched_64, cublasZtrsmBatched_64);
       return in_chunks(a, [&](Index first, int count) {
-        check(trsm(call.blas(), CUBLAS_SIDE_LEFT, fill, matrix.operation, ones, b.rows, b.cols, &one, matrices + first,
-                   matrix.leading, sides + first, leading(b), count),
+        check(trsm(call.blas(a.type), CUBLAS_SIDE_LEFT, fill, matrix.operation, ones, b.rows, b.cols, &one,
+                   matrices + first, matrix.leading, sides + first, leading(b), count),
               "trsmBatched");
       });
     }
     const auto trsv = s.pick(cublasStrsv_64, cublasDtrsv_64, cublasCtrsv_64, cublasZtrsv_64);
     const auto trsm = s.pick(cublasStrsm_64, cublasDtrsm_64, cublasCtrsm_64, cublasZtrsm_64);
     for (Index k = 0; k < a.count; ++k) {
-      check(b.cols == 1 ? trsv(call.blas(), fill, matrix.operation, ones, b.rows, s.data(a.member(k)), matrix.leading,
-                               s.data(b.member(k)), 1)
-                        : trsm(call.blas(), CUBLAS_SIDE_LEFT, fill, matrix.operation, ones, b.rows, b.cols, &one,
+      check(b.cols == 1 ? trsv(call.blas(a.type), fill, matrix.operation, ones, b.rows, s.data(a.member(k)),
+                               matrix.leading, s.data(b.member(k)), 1)
+                        : trsm(call.blas(a.type), CUBLAS_SIDE_LEFT, fill, matrix.operation, ones, b.rows, b.cols, &one,
                                s.data(a.member(k)), matrix.leading, s.data(b.member(k)), leading(b)),
             "triangular solve");
     }
@@ -112,7 +112,7 @@ std::optional<BadPivot> CudaLinalg::lu(const View& a, const View& swaps) {
       T** members = members_of<T>(call, a);
       const auto getrf = std::get<sizeof(T) == 8>(std::make_tuple(cublasSgetrfBatched, cublasDgetrfBatched));
       in_chunks(a, [&](Index first, int count) {
-        check(getrf(call.blas(), narrow(a.rows), members + first, narrow(leading(a)),
+        check(getrf(call.blas(a.type), narrow(a.rows), members + first, narrow(leading(a)),
                     static_cast<int*>(swaps.member(first).data), info + first, count),
               "getrfBatched");
       });
@@ -145,9 +145,10 @@ void CudaLinalg::solve_lu(const View& a, const View& swaps, const View& b) {
       const auto getrs = std::get<sizeof(T) == 8>(std::make_tuple(cublasSgetrsBatched, cublasDgetrsBatched));
       in_chunks(a, [&](Index first, int count) {
         int rejected = 0;  // It is on the host, and only repeats what the status says.
-        check(getrs(call.blas(), CUBLAS_OP_N, narrow(a.rows), narrow(b.cols), matrices + first, narrow(leading(a)),
-                    static_cast<int*>(swaps.member(first).data), sides + first, narrow(leading(b)), &rejected, count),
-              "getrsBatched");
+        check(
+            getrs(call.blas(a.type), CUBLAS_OP_N, narrow(a.rows), narrow(b.cols), matrices + first, narrow(leading(a)),
+                  static_cast<int*>(swaps.member(first).data), sides + first, narrow(leading(b)), &rejected, count),
+            "getrsBatched");
       });
     });
   }

@@ -1,20 +1,11 @@
 // Eigenvalues and singular values.
 #include "cuda/linalg/backend.hpp"
-#include "src/elementwise/backend.hpp"
 #include "src/runtime/portable.hpp"
 
 namespace eigenlift::detail::gpu {
 namespace {
 
 cusolverEigMode_t mode_for(bool vectors) { return vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR; }
-
-/// cuSOLVER has reported success with NaN in its results.
-bool all_finite(Call& call, std::initializer_list<View> results) {
-  for (const View& result : results) {
-    if (!result.empty() && call.device().elementwise().survey(result, Part::all).non_finite) return false;
-  }
-  return true;
-}
 
 /// By polar decomposition, several times faster than the others. It perturbs a matrix that is nearly singular, and
 /// fails on some that are singular.
@@ -87,14 +78,16 @@ bool CudaLinalg::eigh(Driver driver, const View& a, Index first, Index count, co
                           leading(a), &unused_bound, &unused_bound, first + 1, first + count, &found, data_type(values),
                           values.data, type, work.device, work.device_bytes, work.host, work.host_bytes, call.info()),
         "syevdx");
-  return !call.trouble("syevdx") && found == count &&
-         all_finite(call, {values.block(0, 0, count, 1), a.block(0, 0, a.rows, vectors ? count : 0)});
+  return !call.trouble("syevdx") && found == count;
 }
 
 #if CUSOLVER_VERSION >= 11701  // CUDA 12.6.2 brought Xgeev.
 
 bool CudaLinalg::eig(Driver driver, const View& a, const View& values, const View& vectors) {
   if (driver != Driver::fast) return false;
+  // Before CUDA 13.0 Update 1, calls on separate handles race with each other.
+  static std::mutex one_at_a_time;
+  const std::lock_guard lock(one_at_a_time);
   Call call(handles_);
   const cudaDataType type = data_type(a);
   const cusolverEigMode_t none = mode_for(false);
@@ -113,9 +106,9 @@ bool CudaLinalg::eig(Driver driver, const View& a, const View& values, const Vie
                         data_type(values), values.data, type, nullptr, a.rows, type, right, a.rows, type, work.device,
                         work.device_bytes, work.host, work.host_bytes, call.info()),
         "geev");
-  if (call.trouble("geev") || !all_finite(call, {values})) return false;
+  if (call.trouble("geev")) return false;
   if (packs) unpack_eigenvectors(call.stream(), values, packed, vectors);
-  return all_finite(call, {vectors});
+  return true;
 }
 
 #else
@@ -130,8 +123,7 @@ bool CudaLinalg::svd(Driver driver, const View& a, const View& values, const Vie
   Call call(handles_);
   constexpr Index most_by_iteration = 100;  // Up to here it is the faster way to values alone.
   const bool polar = driver == Driver::fast && (!u.empty() || a.cols > most_by_iteration);
-  const bool converged = polar ? polar_svd(call, a, values, u, v) : iterative_svd(call, a, values, u, v);
-  return converged && all_finite(call, {values, u, v});
+  return polar ? polar_svd(call, a, values, u, v) : iterative_svd(call, a, values, u, v);
 }
 
 }  // namespace eigenlift::detail::gpu

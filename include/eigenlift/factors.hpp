@@ -27,7 +27,7 @@ class Factorisation {
   Eigen::Index cols() const { return factors_.packed.cols(); }
 
   /// Eigen::Success, or Eigen::NumericalIssue for non-finite input or a bad pivot.
-  Eigen::ComputationInfo info() const { return factors_.failure.empty() ? Eigen::Success : Eigen::NumericalIssue; }
+  Eigen::ComputationInfo info() const { return factors_.failure ? Eigen::NumericalIssue : Eigen::Success; }
 
   /// X with A X = B.
   template <class B>
@@ -74,7 +74,7 @@ class LLT : public detail::Factorisation<T, detail::Method::cholesky> {
   GpuMatrix<T> reconstructedMatrix() const { return matrixL() * matrixU(); }
 };
 
-/// P A = L U, for a square A, with partial pivoting.
+/// P A = L U, for a square A, with partial pivoting. Where that is not stable, it holds A's QR factors instead.
 template <class T>
 class LU : public detail::Factorisation<T, detail::Method::lu> {
  public:

@@ -2,6 +2,8 @@
 // input, a failed factorisation or a solution that overflows.
 #pragma once
 
+#include <optional>
+
 #include "eigenlift/core/linalg.hpp"
 #include "eigenlift/factors.hpp"
 #include "eigenlift/gpu_batch.hpp"
@@ -25,7 +27,8 @@ auto solve_spd(const A& a, const B& b) {
   return detail::solve_with(detail::Method::cholesky, a, b);
 }
 
-/// X with A X = B, by LU with partial pivoting. Only an exactly zero pivot counts as singular.
+/// X with A X = B, by LU with partial pivoting, or by QR where that is not stable. Only an exactly zero pivot counts
+/// as singular.
 /// The result is a GpuMatrix, or a GpuBatch if either argument is one.
 template <class A, class B, detail::IfMatricesOrBatches<A, B> = 0>
 auto solve(const A& a, const B& b) {
@@ -33,11 +36,13 @@ auto solve(const A& a, const B& b) {
 }
 
 /// The X of least norm among those that minimise |A X − B|, for an m × n A of any rank.
-/// Singular values below ε max(m, n) times the largest count as zero.
+/// Singular values below `cutoff` times the largest count as zero, and `rank` receives the number of the others.
+/// The default cutoff is ε min(m, n), and at least 64 times double's ε. Throws ArgumentError for a negative one or NaN.
 template <class A, class B>
-auto lstsq(const Eigen::DenseBase<A>& a, const Eigen::DenseBase<B>& b) {
+auto lstsq(const Eigen::DenseBase<A>& a, const Eigen::DenseBase<B>& b, std::optional<double> cutoff = {},
+           Eigen::Index* rank = nullptr) {
   return GpuMatrix<detail::LinalgScalar<A, B>>(
-      detail::solve_least_squares(detail::to_operand(a), detail::to_operand(b)));
+      detail::solve_least_squares(detail::to_operand(a), detail::to_operand(b), cutoff, rank));
 }
 
 /// The inverse of a square matrix, by LU.

@@ -22,6 +22,7 @@ endfunction()
 # The slowest files to compile come first.
 eigenlift_add_part(eigenlift_cpu
   linalg/svd.cpp linalg/eigenvalues.cpp linalg/qr.cpp linalg/solvers.cpp linalg/products.cpp linalg/blas.cpp
+  linalg/probes.cpp
   device.cpp elementwise.cpp kernels/dispatch.cpp)
 eigenlift_use_private_eigen(eigenlift_cpu)
 add_subdirectory(distance)

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <utility>
 
+#include "src/linalg/probes.hpp"
+#include "src/linalg/qr.hpp"
 #include "src/runtime/message.hpp"
 
 namespace eigenlift::detail {
@@ -14,70 +16,118 @@ const char* name_of(Method method) { return method == Method::cholesky ? "llt" :
 
 /// Factors that are only singular still have a determinant, a Q and an R.
 Array complete_factors(const Factors& factors) {
-  if (!factors.complete) throw NumericalError(factors.failure);
+  if (!factors.complete) throw NumericalError(factors.failure.get());
   return resident(current_device(), factors.packed);
+}
+
+std::shared_ptr<const char> shared_text(std::string text) {
+  const auto owner = std::make_shared<const std::string>(std::move(text));
+  return {owner, owner->c_str()};
+}
+
+Factors factors_in(const char* function, Method method, const WorkingCopy& work, const Array& auxiliary,
+                   std::optional<BadPivot> bad) {
+  return {method,
+          adopt(work),
+          adopt(auxiliary),
+          work.exponent,
+          bad ? shared_text(describe(function, method, *bad, false)) : nullptr,
+          !bad || method != Method::cholesky};
+}
+
+Factors by_cholesky(const char* function, const WorkingCopy& work) {
+  Array unused;
+  const std::optional<BadPivot> bad = factorise_in_place(Method::cholesky, work, unused);
+  work.device().elementwise().keep(work, Part::lower);
+  return factors_in(function, Method::cholesky, work, unused, bad);
+}
+
+Factors by_qr(const char* function, const Operand& a, WorkingCopy work) {
+  work.bring_into_range();
+  const Array scales = checked_qr(function, work, 1, [&] { work.reload(a); });
+  const auto diagonal = peek_widened(work.device(), work.diagonal());
+  const auto zero = std::find(diagonal.begin(), diagonal.end(), 0.0);
+  return factors_in(function, Method::qr, work, scales,
+                    zero == diagonal.end() ? std::nullopt : std::optional(BadPivot{0, zero - diagonal.begin()}));
+}
+
+/// Partial pivoting lets entries grow by up to 2ⁿ, so the factors are tried on one system whose solution is known to
+/// be of modest size. QR takes over if they fail.
+Factors by_lu(const char* function, const Operand& a, const WorkingCopy& work) {
+  Device& device = work.device();
+  const Array solution = allocate(device, a.type, a.rows, 1, "a solver's check");
+  const Array x = allocate(device, a.type, a.rows, 1, "a solver's check");
+  device.linalg().probes().randomise(solution, 0.5 / static_cast<double>(a.rows));  // A times this is finite.
+  device.linalg().gemm(number(a.type, 1), work, solution, {}, x);
+  const SolutionProbe probe(work, x);
+
+  Array swaps;
+  const std::optional<BadPivot> bad = factorise_in_place(Method::lu, work, swaps);
+  if (!bad) solve_in_place(Method::lu, work, swaps, x);
+  if (bad ? !has_grown(work, 0) : probe.wrong_members(x).empty())
+    return factors_in(function, Method::lu, work, swaps, bad);
+  work.reload(a);
+  return by_qr(function, a, work);
+}
+
+/// For each pivot, the determinant of the row swap or reflector that came with it.
+std::vector<std::complex<double>> phases_of(const Factors& factors) {
+  Device& device = current_device();
+  const Array auxiliary = resident(device, factors.auxiliary);
+  std::vector<std::complex<double>> phases;
+  if (factors.method == Method::lu) {
+    for (const Index row : peek<Index>(device, auxiliary))
+      phases.emplace_back(row == static_cast<Index>(phases.size()) + 1 ? 1 : -1);
+  } else {
+    for (const std::complex<double> tau : peek_widened(device, auxiliary))
+      phases.push_back(tau == 0.0 ? 1 : -tau / std::conj(tau));
+  }
+  return phases;
 }
 
 }  // namespace
 
-std::optional<std::string> factorise_in_place(const char* function, Method method, const Array& a, bool batched,
-                                              Array& auxiliary) {
+std::optional<BadPivot> factorise_in_place(Method method, const Array& a, Array& swaps) {
   Device& device = a.device();
-  std::optional<BadPivot> bad;
-  if (method == Method::cholesky) {
-    bad = device.linalg().cholesky(a);
-    // Overflow in a matrix that is far from definite leaves NaN on the diagonal, which passes the test for a pivot.
-    if (const auto at = bad ? std::nullopt : device.elementwise().survey(a.diagonal(), Part::all).non_finite)
-      bad = BadPivot{at->member, at->row};
-    if (!bad) return std::nullopt;
-    return message(function, ": A", of_member(batched, bad->member), " is not positive definite: pivot ", bad->pivot,
-                   " is not positive");
-  }
   if (method == Method::lu) {
-    auxiliary = allocate(device, ScalarType::index, a.rows, 1, "the pivots", a.count);
-    bad = device.linalg().lu(a, auxiliary);
-  } else {
-    auxiliary = allocate(device, a.type, std::min(a.rows, a.cols), 1, "the reflectors' scales");
-    device.linalg().qr(a, auxiliary);
-    const auto diagonal = peek_widened(device, a.diagonal());
-    const auto zero = std::find(diagonal.begin(), diagonal.end(), 0.0);
-    if (zero != diagonal.end()) bad = BadPivot{0, zero - diagonal.begin()};
+    swaps = allocate(device, ScalarType::index, a.rows, 1, "the pivots", a.count);
+    return device.linalg().lu(a, swaps);
   }
-  if (!bad) return std::nullopt;
-  return message(function, ": A", of_member(batched, bad->member), " is singular: pivot ", bad->pivot, " is zero");
+  if (const auto bad = device.linalg().cholesky(a)) return bad;
+  // Overflow in a matrix that is far from definite leaves NaN on the diagonal, which passes the test for a pivot.
+  const auto at = device.elementwise().survey(a.diagonal(), Part::all).non_finite;
+  return at ? std::optional(BadPivot{at->member, at->row}) : std::nullopt;
+}
+
+bool has_grown(const WorkingCopy& factors, Index member) {
+  const View transpose = factors.member(member).transposed();  // U is its lower triangle.
+  const Survey survey = factors.device().elementwise().survey(transpose, Part::lower);
+  return survey.non_finite || survey.largest / static_cast<double>(transpose.rows + 8) > factors.largest;
+}
+
+std::string describe(const char* function, Method method, BadPivot bad, bool batched) {
+  const bool definite = method == Method::cholesky;
+  return message(function, ": A", of_member(batched, bad.member),
+                 definite ? " is not positive definite" : " is singular", ": pivot ", bad.pivot,
+                 definite ? " is not positive" : " is zero");
 }
 
 Factors factorise(Method method, const Operand& a) { return factorise_for(name_of(method), method, a); }
 
 Factors factorise_for(const char* function, Method method, const Operand& a) {
   if (method != Method::qr) require_square(function, a);
-  Factors factors{method, make_node(Op::stored, a.type, a.rows, a.cols), make_node(Op::stored, a.type, 0, 1), 0, {}};
-  if (a.rows == 0 || a.cols == 0) return factors;
+  const Value none = make_node(Op::stored, a.type, 0, 1);
+  if (a.rows == 0 || a.cols == 0) return {method, make_node(Op::stored, a.type, a.rows, a.cols), none, 0, nullptr};
 
-  Device& device = current_device();
-  WorkingCopy work = working_copy(device, {function, "A"}, a, method == Method::cholesky ? Part::hermitian : Part::all);
-  Array auxiliary;
-  if (work.fault) {
-    factors.failure = *work.fault;
-    factors.complete = false;
-  } else {
-    if (method == Method::qr) work.bring_into_range();
-    factors.failure = factorise_in_place(function, method, work, false, auxiliary).value_or("");
-    factors.complete = factors.failure.empty() || method != Method::cholesky;
-  }
-  if (method == Method::cholesky) device.elementwise().keep(work, Part::lower);
-  if (method == Method::lu && factors.complete && device.elementwise().survey(work.diagonal(), Part::all).non_finite) {
-    factors.failure = message(function, ": the factors of A overflow");
-    factors.complete = false;
-  }
-  factors.exponent = work.exponent;
-  factors.packed = adopt(work);
-  factors.auxiliary = adopt(auxiliary);
-  return factors;
+  const WorkingCopy work =
+      working_copy(current_device(), {function, "A"}, a, method == Method::cholesky ? Part::hermitian : Part::all);
+  if (work.fault) return {method, adopt(work), none, 0, shared_text(*work.fault), false};
+  if (method == Method::cholesky) return by_cholesky(function, work);
+  return method == Method::lu ? by_lu(function, a, work) : by_qr(function, a, work);
 }
 
 void require_usable(const Factors& factors) {
-  if (!factors.failure.empty()) throw NumericalError(factors.failure);
+  if (factors.failure) throw NumericalError(factors.failure.get());
 }
 
 Array identity(Device& device, ScalarType type, Index rows, Index cols) {
@@ -102,25 +152,22 @@ double cholesky_log_determinant(const Factors& factors) {
 
 std::complex<double> lu_determinant(const Factors& factors) {
   const Array packed = complete_factors(factors);
-  if (!factors.failure.empty()) return 0;
+  if (factors.failure) return 0;
   const auto pivots = peek_widened(current_device(), packed.diagonal());
-  const auto swaps = peek<Index>(current_device(), resident(current_device(), factors.auxiliary));
+  const auto phases = phases_of(factors);
 
   // The product is kept as a number near 1 and an exponent, so that only the result itself can overflow.
   const auto scaled = [](std::complex<double> z, long power) {
     return std::complex<double>(std::scalbln(z.real(), power), std::scalbln(z.imag(), power));
   };
-  long exponent = 0;
+  long exponent = factors.exponent * packed.rows;
   const auto near_one = [&](std::complex<double> z) {
     const int power = std::ilogb(std::max(std::abs(z.real()), std::abs(z.imag())));
     exponent += power;
     return scaled(z, -power);
   };
   std::complex<double> product = 1;
-  for (std::size_t i = 0; i < pivots.size(); ++i) {
-    const bool swapped = swaps[i] != static_cast<Index>(i) + 1;
-    product = near_one(product * near_one(swapped ? -pivots[i] : pivots[i]));
-  }
+  for (std::size_t i = 0; i < pivots.size(); ++i) product = near_one(product * phases[i] * near_one(pivots[i]));
   return scaled(product, exponent);
 }
 

@@ -7,10 +7,15 @@
 
 namespace eigenlift::detail {
 
-/// Factorises a checked working copy in place, and keeps what else the method needs in `auxiliary`.
-/// Returns why the factors cannot solve, if they cannot.
-std::optional<std::string> factorise_in_place(const char* function, Method method, const Array& a, bool batched,
-                                              Array& auxiliary);
+/// Cholesky or LU of a checked working copy in place, with LU's row swaps in `swaps`.
+std::optional<BadPivot> factorise_in_place(Method method, const Array& a, Array& swaps);
+
+/// Whether a member's U is far larger than the matrix was. Such growth can cancel a pivot of a matrix that is far from
+/// singular.
+bool has_grown(const WorkingCopy& factors, Index member);
+
+/// Why such a pivot stops a method.
+std::string describe(const char* function, Method method, BadPivot bad, bool batched);
 
 /// `factorise`, with errors in the name of another function.
 Factors factorise_for(const char* function, Method method, const Operand& a);
@@ -27,7 +32,7 @@ Array identity(Device& device, ScalarType type, Index rows, Index cols);
 /// The singular value decomposition of one part of a matrix.
 Spectrum decompose_singular(Device& first_choice, const char* function, const Operand& a, Part part, bool vectors);
 
-/// The solution from QR factors.
-Value solve_by_qr(const Factors& factors, const Operand& b);
+/// The solution from QR factors, which may have overflowed.
+Array solve_by_qr(const Factors& factors, const Operand& b);
 
 }  // namespace eigenlift::detail

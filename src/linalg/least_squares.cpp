@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "src/linalg/factors.hpp"
+#include "src/linalg/qr.hpp"
+#include "src/runtime/message.hpp"
 #include "src/runtime/portable.hpp"
 
 namespace eigenlift::detail {
@@ -32,7 +34,7 @@ bool has_full_rank(const Array& r, double cutoff) {
     const Index end = std::min(first + width, r.cols);
     const View panel{memory.data, r.type, end, end - first, 1, end};
     const View corner = panel.block(first, 0, panel.cols, panel.cols);
-    const auto squared_norm = [&] { return std::pow(device.linalg().norm({panel.data, r.type, panel.size(), 1}), 2); };
+    const auto squared_norm = [&] { return std::pow(euclidean_norm(operand_of(adopt(memory.showing(panel)))), 2); };
     copy(device, r.block(0, first, end, panel.cols), panel);
     device.elementwise().keep(corner, Part::upper);
     squares += squared_norm();
@@ -44,13 +46,16 @@ bool has_full_rank(const Array& r, double cutoff) {
   return std::sqrt(squares * inverse_squares) * cutoff < 0.5;  // The margin covers the inverse's own error.
 }
 
-/// b = R⁺ b or (Rᴴ)⁺ b, for the upper triangle R of r.
-void apply_pseudoinverse(const Array& r, bool adjoint, double cutoff, const View& b) {
+/// b = R⁺ b or (Rᴴ)⁺ b, for the upper triangle R of r. Returns its rank.
+Index apply_pseudoinverse(const Array& r, bool adjoint, double cutoff, const View& b) {
   Device& device = r.device();
   LinalgBackend& linalg = device.linalg();
-  if (has_full_rank(r, cutoff))
-    return adjoint ? linalg.solve_triangular(r.adjoint(), Triangle::lower, Diagonal::stored, b)
-                   : linalg.solve_triangular(r, Triangle::upper, Diagonal::stored, b);
+  if (has_full_rank(r, cutoff)) {
+    if (!b.empty())
+      linalg.solve_triangular(adjoint ? r.adjoint() : View(r), adjoint ? Triangle::lower : Triangle::upper,
+                              Diagonal::stored, b);
+    return r.cols;
+  }
 
   const Spectrum svd = decompose_singular(device, "lstsq", operand_of(adopt(r)), Part::upper, true);
   const Array singular = resident(device, svd.values);
@@ -59,7 +64,10 @@ void apply_pseudoinverse(const Array& r, bool adjoint, double cutoff, const View
     return value.real() > 0 && value.real() >= cutoff * values[0].real();
   };
   const Index rank = std::count_if(values.begin(), values.end(), kept);
-  if (rank == 0) return fill(device, b, {});
+  if (rank == 0 || b.empty()) {
+    fill(device, b, {});
+    return rank;
+  }
 
   const Array from = resident(device, adjoint ? svd.right : svd.left);
   const Array to = resident(device, adjoint ? svd.left : svd.right);
@@ -75,47 +83,62 @@ void apply_pseudoinverse(const Array& r, bool adjoint, double cutoff, const View
                       operand_of(adopt(divisors)));
   }
   linalg.gemm(number(r.type, 1), to.block(0, 0, r.rows, rank), middle, {}, b);
+  return rank;
 }
 
 }  // namespace
 
-Value solve_by_qr(const Factors& factors, const Operand& b) {
+Array solve_by_qr(const Factors& factors, const Operand& b) {
   Device& device = current_device();
   Array x = zeros(device, b.type, factors.packed.cols(), b.cols);
   WorkingCopy sides = working_copy(device, {"solve", "B"}, b);
   sides.require_finite().bring_into_range();
-  if (x.empty() || sides.empty()) return adopt(std::move(x));
+  if (x.empty() || sides.empty()) return x;
 
   const Array a = resident(device, factors.packed);
   const Index k = std::min(a.rows, a.cols);
   device.linalg().apply_q(a.block(0, 0, a.rows, k), resident(device, factors.auxiliary), true, sides);
   copy(device, top_rows(sides, k), top_rows(x, k));
   device.linalg().solve_triangular(a.block(0, 0, k, k), Triangle::upper, Diagonal::stored, top_rows(x, k));
-  finish_result(x, sides.exponent - factors.exponent, "solve", "the solution");
-  return adopt(std::move(x));
+  if (sides.exponent != factors.exponent) device.elementwise().scale(x, sides.exponent - factors.exponent);
+  return x;
 }
 
-Value solve_least_squares(const Operand& a, const Operand& b) {
+Value solve_least_squares(const Operand& a, const Operand& b, std::optional<double> cutoff, Index* rank) {
   require_rows("lstsq", a.rows, a.cols, b);
+  if (cutoff && !(*cutoff >= 0))
+    throw ArgumentError(message("lstsq: the cutoff is ", *cutoff, ", but must be 0 or more"));
   Device& device = current_device();
-  Array x = zeros(device, a.type, a.cols, b.cols);
+  const WorkingCopy work = tall_working_copy(device, "lstsq", a, Part::all);
+  WorkingCopy sides = working_copy(device, {"lstsq", "B"}, b);
+  sides.require_finite().bring_into_range();
+  if (work.empty() || (sides.empty() && rank == nullptr)) {
+    if (rank != nullptr) *rank = 0;
+    return adopt(zeros(device, a.type, a.cols, b.cols));
+  }
+
+  // Rounding A's entries moves its singular values by less than k ε of the largest. The tree adds a few dozen ε of its
+  // own at any height, so below that many columns it works in double.
+  constexpr Index tree_roundings = 64;
+  const Index k = work.cols;
+  const ScalarType in_double = is_complex_type(a.type) ? ScalarType::complex128 : ScalarType::float64;
+  const ScalarType type = k < tree_roundings ? in_double : a.type;
+  const double noise = std::max(static_cast<double>(k) * epsilon_of(a.type), tree_roundings * epsilon_of(type));
 
   // A tall A is Q R, so X = R⁺ Qᴴ B. A wide one is Rᴴ Qᴴ, so X = Q (Rᴴ)⁺ B.
   const bool wide = a.rows < a.cols;
-  WorkingCopy work = tall_working_copy(device, "lstsq", a, Part::all);
-  WorkingCopy sides = working_copy(device, {"lstsq", "B"}, b);
-  sides.require_finite().bring_into_range();
-  if (x.empty() || work.empty()) return adopt(std::move(x));
-
-  const Index k = work.cols;
-  const Array scales = allocate(device, a.type, k, 1, "the reflectors' scales");
-  device.linalg().qr(work, scales);
-  if (!wide) device.linalg().apply_q(work, scales, true, sides);
-  copy(device, top_rows(sides, k), top_rows(x, k));
-  const double cutoff = epsilon_of(a.type) * static_cast<double>(work.rows);
-  apply_pseudoinverse(work.showing(top_rows(work, k)), wide, cutoff, top_rows(x, k));
-  if (wide) device.linalg().apply_q(work, scales, false, x);
-  finish_result(x, sides.exponent - work.exponent, "lstsq", "the solution");
+  const auto reload = [&] { work.reload(wide ? transposed(a, true) : a); };
+  const TallQr qr("lstsq", type, work, reload, wide ? std::nullopt : std::optional<Array>(sides));
+  Array x =
+      sides.empty() ? zeros(device, a.type, a.cols, 0) : converted_copy(type, wide ? sides : qr.projected_sides());
+  const Index found = apply_pseudoinverse(qr.r(), wide, cutoff.value_or(noise), x);
+  if (!x.empty()) {
+    if (wide) x = qr.times_q(x);
+    if (sides.exponent != work.exponent) device.elementwise().scale(x, sides.exponent - work.exponent);
+    if (type != a.type) x = converted_copy(a.type, x);
+    finish_result(x, 0, "lstsq", "the solution");
+  }
+  if (rank != nullptr) *rank = found;
   return adopt(std::move(x));
 }
 

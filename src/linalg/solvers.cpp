@@ -1,9 +1,12 @@
 // Square and triangular systems.
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "eigenlift/core/expression.hpp"
 #include "src/linalg/factors.hpp"
+#include "src/linalg/probes.hpp"
 #include "src/runtime/message.hpp"
 
 namespace eigenlift::detail {
@@ -17,6 +20,46 @@ void require_pivots(Device& device, const View& triangle) {
     if (!std::isfinite(pivot.real()) || !std::isfinite(pivot.imag()))
       throw NumericalError(message("solve: entry (", k, ", ", k, ") of A is not finite"));
     ++k;
+  }
+}
+
+/// The memory of stacked solutions or right-hand sides as one matrix of n rows, which has the members' columns in turn.
+Array side_by_side(const Array& stacked, Index n) {
+  return stacked.showing({stacked.data, stacked.type, n, stacked.size() / n, 1, n});
+}
+
+/// The solution from usable factors, which may have overflowed.
+Array solution_from(const Factors& factors, const Operand& b) {
+  if (factors.method == Method::qr) return solve_by_qr(factors, b);
+  Device& device = current_device();
+  Array x = working_copy(device, {"solve", "B"}, b).require_finite();
+  if (!x.empty())
+    solve_in_place(factors.method, resident(device, factors.packed), resident(device, factors.auxiliary), x);
+  return x;
+}
+
+/// Solves once more for some members of A, each on its own.
+void solve_again(Method method, const Operand& a, const Operand& b, const std::vector<Index>& members,
+                 const Array& result) {
+  Device& device = result.device();
+  const Array matrices = resident(device, a);
+  const Array given = allocate(device, b.type, result.rows, result.cols, "a solver's working copy");
+  evaluate(device, b, given.unstacked(given.rows / a.rows, a.rows));
+  for (const Index k : members) {
+    const auto columns_of = [&](const Array& stacked) {
+      View columns = side_by_side(stacked, a.rows);
+      columns = columns.block(0, k, a.rows, columns.cols / a.count);
+      columns.col_stride *= a.count;
+      return stacked.showing(columns);
+    };
+    const Operand matrix = operand_of(adopt(matrices.showing(matrices.member(k))));
+    const Factors factors = factorise_for("solve", method, matrix);
+    if (factors.failure) {
+      const auto pivots = peek_widened(device, resident(device, factors.packed).diagonal());
+      const BadPivot zero{k, std::find(pivots.begin(), pivots.end(), 0.0) - pivots.begin()};
+      throw NumericalError(describe("solve", method, zero, a.batched));
+    }
+    copy(device, solution_from(factors, operand_of(adopt(columns_of(given)))), columns_of(result));
   }
 }
 
@@ -44,19 +87,23 @@ Value solve_square(Method method, const Operand& a, const Operand& b) {
   factors.require_finite();
   const Array sides =
       load({function, "B"}, b, Part::all, result.showing(result.unstacked(count, a.rows))).require_finite();
-  Array auxiliary;
-  if (const auto failure = factorise_in_place(function, method, factors, a.batched, auxiliary))
-    throw NumericalError(*failure);
-  if (sides.empty()) return adopt(std::move(result));
+  // If one matrix serves every member, they are one wide right-hand side.
+  const Array x = a.count == count ? sides : side_by_side(result, a.rows);
+  std::optional<SolutionProbe> probe;
+  if (method == Method::lu && !x.empty()) probe.emplace(factors, side_by_side(result, a.rows));
+  Array swaps;
+  const std::optional<BadPivot> bad = factorise_in_place(method, factors, swaps);
+  if (bad && !(probe && has_grown(factors, bad->member)))
+    throw NumericalError(describe(function, method, *bad, a.batched));
+  if (!bad && !x.empty()) solve_in_place(method, factors, swaps, x);
 
-  // The factors are all that may overflow unseen: an infinite pivot turns its unknown into zero.
-  if (method == Method::lu) finish_result(factors.showing(factors.diagonal()), 0, function, "a pivot");
-  if (a.count == count) {
-    solve_in_place(method, factors, auxiliary, sides);
-  } else {
-    // One matrix serves every member. Column j of member k is column k + j count of one wide right-hand side.
-    solve_in_place(method, factors, auxiliary,
-                   result.showing({result.data, a.type, a.rows, count * b.cols, 1, a.rows}));
+  if (probe) {
+    // QR's entries cannot grow. But its roundings would hide a singular member, so after a zero pivot LU goes first.
+    std::vector<Index> members = bad ? std::vector<Index>(a.count) : probe->wrong_members(side_by_side(result, a.rows));
+    if (members.empty()) return adopt(std::move(result));
+    if (bad) std::iota(members.begin(), members.end(), 0);
+    factors = {};
+    solve_again(bad ? Method::lu : Method::qr, a, b, members, result);
   }
   finish_result(sides, 0, function, "the solution");
   return adopt(std::move(result));
@@ -65,11 +112,7 @@ Value solve_square(Method method, const Operand& a, const Operand& b) {
 Value solve_factorised(const Factors& factors, const Operand& b) {
   require_rows("solve", factors.packed.rows(), factors.packed.cols(), b);
   require_usable(factors);
-  if (factors.method == Method::qr) return solve_by_qr(factors, b);
-  Device& device = current_device();
-  Array x = working_copy(device, {"solve", "B"}, b).require_finite();
-  if (!x.empty())
-    solve_in_place(factors.method, resident(device, factors.packed), resident(device, factors.auxiliary), x);
+  Array x = solution_from(factors, b);
   finish_result(x, 0, "solve", "the solution");
   return adopt(std::move(x));
 }
@@ -98,7 +141,11 @@ Value invert_factorised(const Factors& factors) {
   Device& device = current_device();
   const Array a = resident(device, factors.packed);
   Array x = identity(device, a.type, a.rows, a.rows);
-  if (!x.empty()) solve_in_place(factors.method, a, resident(device, factors.auxiliary), x);
+  if (factors.method == Method::qr) {
+    x = solve_by_qr(factors, operand_of(adopt(x)));
+  } else if (!x.empty()) {
+    solve_in_place(factors.method, a, resident(device, factors.auxiliary), x);
+  }
   finish_result(x, 0, "inverse", "the result");
   return adopt(std::move(x));
 }

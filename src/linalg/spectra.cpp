@@ -2,34 +2,54 @@
 #include <algorithm>
 #include <utility>
 
-#include "src/linalg/eigen_probe.hpp"
 #include "src/linalg/factors.hpp"
+#include "src/linalg/probes.hpp"
 #include "src/runtime/message.hpp"
 #include "src/runtime/portable.hpp"
 
 namespace eigenlift::detail {
 namespace {
 
-/// Calls `attempt(device, driver)`, which makes its own working copy, until it succeeds: with the device's fast
-/// driver, then its careful one, and then on the host.
-template <class Attempt>
-Spectrum first_success(Device& device, const char* function, const Attempt& attempt) {
-  for (const Driver driver : {Driver::fast, Driver::careful}) {
-    if (std::optional<Spectrum> result = attempt(device, driver)) return *std::move(result);
+using Kind = SpectrumProbe::Kind;
+
+/// One way to look for a spectrum.
+struct Attempt {
+  Device& device;
+  Driver driver;
+  bool dithered;
+
+  /// Takes the probe from a normalised working copy, and only then dithers that.
+  SpectrumProbe prepare(Kind kind, const WorkingCopy& work, bool vectors) const {
+    SpectrumProbe probe(kind, work, vectors);
+    if (dithered) device.linalg().probes().dither(work, Dither::absolute);
+    return probe;
+  }
+};
+
+/// Calls `run(attempt)`, which makes its own working copy, until it succeeds: with the device's fast driver and its
+/// careful one, with both on a dithered matrix, and then on the host. A general matrix is not dithered, since its
+/// eigenvalues can depend on its smallest entries.
+template <class Run>
+Spectrum first_success(Device& device, const char* function, Kind kind, const Run& run) {
+  for (const bool dithered : {false, true}) {
+    if (dithered && kind == Kind::general) break;
+    for (const Driver driver : {Driver::fast, Driver::careful}) {
+      if (std::optional<Spectrum> result = run(Attempt{device, driver, dithered})) return *std::move(result);
+    }
   }
   if (device.address_space == Device::host) throw NumericalError(message(function, ": the iteration did not converge"));
   count_host_fallback(device, function);
-  Spectrum result = first_success(device_in(Device::host), function, attempt);
+  Spectrum result = first_success(device_in(Device::host), function, kind, run);
   for (const Value* part : {&result.values, &result.left, &result.right}) {
     if (part->node) resident(device, *part);
   }
   return result;
 }
 
-/// The first columns of a matrix, in memory that is no larger than they are.
-Value leading(const Array& a, Index rows, Index cols) {
-  const Value part = adopt(a.showing(a.block(0, 0, rows, cols)));
-  return rows == a.rows && cols == a.cols ? part : copy_of(a.device(), part);
+/// Part of a matrix, in memory that is no larger than it is.
+Value trimmed(const Array& a, const View& part) {
+  const Value value = adopt(a.showing(part));
+  return part.size() == a.size() ? value : copy_of(a.device(), value);
 }
 
 }  // namespace
@@ -42,42 +62,62 @@ Spectrum hermitian_spectrum(const Operand& a, Index first, Index count, bool vec
         message(function, ": a ", shape(a), " matrix does not have ", count, " eigenvalues from number ", first));
   if (count == 0) return {make_node(Op::stored, real_type(a.type), 0, 1), {}, make_node(Op::stored, a.type, a.rows, 0)};
 
-  return first_success(current_device(), function, [&](Device& device, Driver driver) -> std::optional<Spectrum> {
+  const auto run = [&](const Attempt& attempt) -> std::optional<Spectrum> {
+    Device& device = attempt.device;
     const Array values = allocate(device, real_type(a.type), a.rows, 1, "the eigenvalues");
     const WorkingCopy work = scaled_copy(device, function, a, Part::hermitian);
-    if (!device.linalg().eigh(driver, work, first, count, values, vectors)) return std::nullopt;
-    finish_result(values.showing(values.block(0, 0, count, 1)), work.exponent, function, "an eigenvalue");
-    return Spectrum{leading(values, count, 1), {}, vectors ? leading(work, a.rows, count) : Value()};
-  });
+    const SpectrumProbe probe = attempt.prepare(Kind::hermitian, work, vectors);
+    // Values alone can be tested only all together, and a few cost as much as all.
+    const Index skipped = vectors ? first : 0;
+    const View found = values.block(0, 0, vectors ? count : a.rows, 1);
+    const View right = work.block(0, 0, a.rows, vectors ? count : 0);
+    if (!device.linalg().eigh(attempt.driver, work, skipped, found.rows, values, vectors)) return std::nullopt;
+    if (!probe.accepts(found, right, right)) return std::nullopt;
+    const View chosen = values.block(first - skipped, 0, count, 1);
+    finish_result(values.showing(chosen), work.exponent, function, "an eigenvalue");
+    return Spectrum{trimmed(values, chosen), {}, vectors ? trimmed(work, right) : Value()};
+  };
+  return first_success(current_device(), function, Kind::hermitian, run);
 }
 
 Spectrum general_spectrum(const Operand& a, bool vectors) {
   const char* function = vectors ? "eig" : "eigvals";
   require_square(function, a);
-  return first_success(current_device(), function, [&](Device& device, Driver driver) -> std::optional<Spectrum> {
+  const auto run = [&](const Attempt& attempt) -> std::optional<Spectrum> {
+    Device& device = attempt.device;
     const Array values = allocate(device, complex_type(a.type), a.rows, 1, "the eigenvalues");
     const Array right = allocate(device, values.type, a.rows, vectors ? a.rows : 0, "the eigenvectors");
-    const WorkingCopy work = scaled_copy(device, function, a, Part::all);
-    const auto probe = right.empty() ? std::nullopt : std::optional(EigenProbe(work));
-    if (!work.empty() && !device.linalg().eig(driver, work, values, right)) return std::nullopt;
-    if (probe && !probe->accepts(values, right)) return std::nullopt;
+    if (values.empty()) return Spectrum{adopt(values), {}, adopt(right)};
+    // Balancing can make the smallest entries count, so they must not underflow first.
+    const WorkingCopy work = working_copy(device, {function, "A"}, a).require_finite().bring_into_range();
+    const SpectrumProbe probe = attempt.prepare(Kind::general, work, vectors);
+    if (!device.linalg().eig(attempt.driver, work, values, right)) return std::nullopt;
+    if (!probe.accepts(values, right, right)) return std::nullopt;
     finish_result(values, work.exponent, function, "an eigenvalue");
     return Spectrum{adopt(values), {}, adopt(right)};
-  });
+  };
+  return first_success(current_device(), function, Kind::general, run);
 }
 
 Spectrum decompose_singular(Device& first_choice, const char* function, const Operand& a, Part part, bool vectors) {
   const Index k = std::min(a.rows, a.cols);
-  return first_success(first_choice, function, [&](Device& device, Driver driver) -> std::optional<Spectrum> {
+  const auto run = [&](const Attempt& attempt) -> std::optional<Spectrum> {
+    Device& device = attempt.device;
     const Array values = allocate(device, real_type(a.type), k, 1, "the singular values");
     const Array u = allocate(device, a.type, a.rows, vectors ? k : 0, "the left singular vectors");
     const Array v = allocate(device, a.type, a.cols, vectors ? k : 0, "the right singular vectors");
+    if (k == 0) return Spectrum{adopt(values), adopt(u), adopt(v)};
     const WorkingCopy work = tall_working_copy(device, function, a, part);
+    const SpectrumProbe probe = attempt.prepare(Kind::singular, work, vectors);
     const bool wide = a.rows < a.cols;  // Then it is Aᴴ = V S Uᴴ that is decomposed.
-    if (!work.empty() && !device.linalg().svd(driver, work, values, wide ? v : u, wide ? u : v)) return std::nullopt;
+    const View& left = wide ? v : u;
+    const View& right = wide ? u : v;
+    if (!device.linalg().svd(attempt.driver, work, values, left, right)) return std::nullopt;
+    if (!probe.accepts(values, left, right)) return std::nullopt;
     finish_result(values, work.exponent, function, "a singular value");
     return Spectrum{adopt(values), adopt(u), adopt(v)};
-  });
+  };
+  return first_success(first_choice, function, Kind::singular, run);
 }
 
 Spectrum singular_spectrum(const Operand& a, bool vectors) {

@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "eigenlift/core/expression.hpp"
 #include "src/runtime/message.hpp"
 #include "src/runtime/portable.hpp"
 
@@ -41,6 +42,11 @@ WorkingCopy load(Role role, const Operand& a, Part part, const Array& memory) {
   return work;
 }
 
+void WorkingCopy::reload(const Operand& a) const {
+  evaluate(device(), a, *this);
+  if (exponent != 0) device().elementwise().scale(*this, -exponent);
+}
+
 WorkingCopy working_copy(Device& device, Role role, const Operand& a, Part part, Index count) {
   return load(role, a, part, allocate(device, a.type, a.rows, a.cols, "a solver's working copy", count));
 }
@@ -53,6 +59,18 @@ WorkingCopy tall_working_copy(Device& device, const char* function, const Operan
   if (a.rows >= a.cols) return scaled_copy(device, function, a, part);
   return working_copy(device, {function, "A's adjoint"}, transposed(a, true), part).require_finite().normalise();
 }
+
+void convert_into(const Array& from, const View& to) {
+  evaluate(from.device(), convert(to.type, operand_of(adopt(from))), to);
+}
+
+Array converted_copy(ScalarType type, const Array& a) {
+  Array result = allocate(a.device(), type, a.rows, a.cols, "a solver's working copy");
+  convert_into(a, result);
+  return result;
+}
+
+Value squared_magnitudes(const Operand& x) { return transform(is_complex_type(x.type) ? Op::abs2 : Op::square, x); }
 
 void finish_result(const Array& result, int exponent, const char* function, const char* what) {
   if (result.empty()) return;

@@ -31,6 +31,9 @@ struct WorkingCopy : Array {
   /// The same, but scales down no further than sums of squares need, which spares columns far smaller than the rest.
   WorkingCopy& bring_into_range();
 
+  /// Puts back all of the argument that it was made from, at the same scale.
+  void reload(const Operand& a) const;
+
  private:
   WorkingCopy& scale_below(int highest_exponent);
 };
@@ -46,6 +49,13 @@ WorkingCopy scaled_copy(Device& device, const char* function, const Operand& a, 
 
 /// The same, but of A's adjoint if A is wide.
 WorkingCopy tall_working_copy(Device& device, const char* function, const Operand& a, Part part);
+
+/// Copies one matrix into another precision, or into the same.
+void convert_into(const Array& from, const View& to);
+Array converted_copy(ScalarType type, const Array& a);
+
+/// |x|² for each coefficient, as an expression.
+Value squared_magnitudes(const Operand& x);
 
 /// Multiplies by a power of two, and throws NumericalError, naming `what`, unless the result is finite.
 void finish_result(const Array& result, int exponent, const char* function, const char* what);

@@ -93,6 +93,33 @@ std::vector<Sample> all_samples(Index rows, Index cols, Precision precision) {
   return samples;
 }
 
+std::vector<Sample> degenerate_samples(Index rows, Index cols, Precision precision) {
+  const auto sample = [&](const char* kind, auto entry) {
+    Exact matrix(rows, cols);
+    for (Index k = 0; k < matrix.size(); ++k) matrix(k) = entry(k % rows, k / rows);
+    return Sample{kind, matrix};
+  };
+  const long double faint = std::sqrt(precision.smallest * precision.epsilon) * 8;  // Its square is barely above 0.
+  const Exact::Scalar turn = precision.complex ? Exact::Scalar(0, 1) : Exact::Scalar(-1);
+  const auto phase = [&](Index i) { return i % 2 == 0 ? Exact::Scalar(1) : turn; };
+  const Index last = cols - 1;
+  return {
+      sample("ones", [](Index, Index) { return 1.0L; }),
+      sample("tenths", [&](Index i, Index j) { return 0.1L * phase(i) * std::conj(phase(j)); }),
+      sample("three groups", [](Index i, Index j) { return i % 3 == j % 3 ? 1.0L : 0.0L; }),
+      sample("rank two", [](Index i, Index j) { return static_cast<long double>(i + j); }),
+      sample("bordered ones", [&](Index i, Index j) { return i == last || j == last ? std::sin(1.0L * i + j) : 1; }),
+      sample("nearly diagonal",
+             [&](Index i, Index j) { return i == j ? 1.0L + i % 4 : faint * std::cos(1.0L * i * j); })};
+}
+
+std::vector<Index> swept_sizes() {
+  if (el::backend() == el::Backend::cpu) return {2, 7, 25, 40};
+  std::vector<Index> sizes{48, 64, 65, 100, 129};
+  for (Index n = 2; n <= 40; ++n) sizes.push_back(n);
+  return sizes;
+}
+
 Exact times(const Exact& a, const Exact& b) {
   Exact product = Exact::Zero(a.rows(), b.cols());
   for (Index j = 0; j < b.cols(); ++j) {

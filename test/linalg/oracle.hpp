@@ -42,6 +42,12 @@ std::vector<Sample> definite_samples(Index n, Precision precision);
 /// The full-rank samples, with zero, Jordan and rank-deficient matrices.
 std::vector<Sample> all_samples(Index rows, Index cols, Precision precision);
 
+/// Constant, low-rank and nearly diagonal matrices, in whose reduction ever smaller numbers remain. Square ones are
+/// Hermitian.
+std::vector<Sample> degenerate_samples(Index rows, Index cols, Precision precision);
+/// Sizes for those. Which of them a library gets wrong follows no pattern, so a GPU is given many.
+std::vector<Index> swept_sizes();
+
 /// U diag(values) Vᴴ, for random orthonormal U and V.
 Exact with_singular_values(Index rows, Index cols, const std::vector<long double>& values, bool complex);
 

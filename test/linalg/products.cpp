@@ -161,6 +161,45 @@ REAL_TEST_CASE(norm_neither_overflows_nor_underflows) {
   BOOST_CHECK(std::isinf(el::norm(Vector<T>{{1, infinity<T>}})));
 }
 
+FIELD_TEST_CASE(norm_of_many_tiny_or_huge_values) {
+  using Limits = std::numeric_limits<Real<T>>;
+  for (const Real<T> size :
+       {Limits::min() / 12, Limits::denorm_min(), std::sqrt(Limits::min()) / 1000, Limits::max() / 150}) {
+    const el::GpuMatrix<T> x = Matrix<T>::Constant(10'000, 2, -size);
+    for (const Real<T> length : {el::norm(x.col(0)), el::norm(x.topRows(5000))})
+      BOOST_TEST(std::abs(length / (100.0L * size) - 1) <= 4 * precision<T>.epsilon);
+  }
+}
+
+/// A running sum of equal terms rounds the same way each time.
+template <class T>
+static void check_long_sums(Index size) {
+  el::GpuVector<T> x(size);
+  x.setConstant(T(0.1));
+  const long double term = Real<T>(0.1);
+  const long double tolerance = 3 * precision<T>.epsilon;
+  BOOST_TEST(std::abs(el::asum(x) / (term * size) - 1) <= tolerance);
+  BOOST_TEST(std::abs(std::real(el::dot(x, x)) / (term * term * size) - 1) <= tolerance);
+  BOOST_TEST(std::abs(el::norm(x) / (term * std::sqrt(1.0L * size)) - 1) <= tolerance);
+}
+
+FIELD_TEST_CASE(long_sums_do_not_drift) { check_long_sums<T>(3'000'001); }
+
+GPU_TEST_CASE(sums_of_a_billion_terms) {
+  check_long_sums<float>(Index{1} << 30);
+  check_long_sums<double>(Index{1} << 28);
+}
+
+/// NVIDIA_TF32_OVERRIDE must not change this.
+FIELD_TEST_CASE(the_identity_changes_no_bit) {
+  const Index n = el::backend() == el::Backend::cpu ? 64 : 1024;
+  const Matrix<T> a = gaussian<T>(n, n, 12);
+  const Matrix<T> identity = Matrix<T>::Identity(n, n);
+  BOOST_CHECK(same(el::matmul(a, identity), a) && same(el::matmul(a, identity.col(0)), a.col(0)));
+  const auto identities = el::GpuBatch<T>::from_stacked(identity.replicate(4, 1), 4);
+  BOOST_CHECK(same(el::matmul(el::GpuBatch<T>::from_stacked(a, 4), identities).stacked(), a));
+}
+
 FIELD_TEST_CASE(transposes_around_tile_edges) {
   for (const auto& [rows, cols] :
        {std::array<Index, 2>{0, 3}, {1, 1}, {1, 70}, {3, 500}, {15, 16}, {31, 33}, {64, 65}, {130, 63}}) {

@@ -45,6 +45,15 @@ void check_solve(const Sample& sample, bool definite) {
   }
 }
 
+/// Wilkinson's matrix, whose last column doubles at each step of LU. It is well conditioned, with determinant 2ⁿ⁻¹.
+template <class T>
+Matrix<T> growth_matrix(Index n) {
+  Matrix<T> a = Matrix<T>::Identity(n, n);
+  for (Index j = 0; j < n; ++j) a.col(j).tail(n - 1 - j).setConstant(T(-1));
+  a.col(n - 1).setOnes();
+  return a;
+}
+
 }  // namespace
 
 FIELD_TEST_CASE(solve_on_lapacks_matrices) {
@@ -131,6 +140,72 @@ FIELD_TEST_CASE(batches_at_the_limits_of_the_range) {
   }
 }
 
+FIELD_TEST_CASE(growth_in_lu_is_survived) {
+  for (const Index n : {20, 61, 100, 140}) {  // The last overflows a float.
+    BOOST_TEST_CONTEXT("n = " << n) {
+      Matrix<T> a = growth_matrix<T>(n);
+      check_solve<T>({"growth", exact(a)}, false);
+      const T factor = gaussian<T>(1, 1, 1)(0);
+      a.col(0) *= factor;
+      a *= Real<T>(0.5);
+      const Matrix<T> b = gaussian<T>(n, 2, 1);
+      const el::LU<T> lu(a);
+      BOOST_TEST(solve_residual<T>(exact(a), exact(lu.solve(b)), exact(b)) < solver_limit);
+      BOOST_TEST(inverse_residual<T>(exact(a), exact(el::inverse(a))) < solver_limit);
+      BOOST_TEST(std::abs(lu.determinant() / factor - Real<T>(0.5)) < solver_limit * n * precision<T>.epsilon);
+
+      const std::vector<Matrix<T>> members{gaussian<T>(n, n, 2), a, gaussian<T>(n, n, 3), growth_matrix<T>(n)};
+      const auto sides = el::GpuBatch<T>::from_stacked(gaussian<T>(4 * n, 2, 4), 4);
+      const el::GpuBatch<T> each = el::solve(el::GpuBatch<T>(members), sides);
+      const el::GpuBatch<T> one_a = el::solve(a, sides);
+      const el::GpuBatch<T> one_b = el::solve(el::GpuBatch<T>(members), b);
+      for (unsigned k = 0; k < 4; ++k) {
+        BOOST_TEST(solve_residual<T>(exact(members[k]), exact(each[k]), exact(sides[k])) < solver_limit);
+        BOOST_TEST(solve_residual<T>(exact(a), exact(one_a[k]), exact(sides[k])) < solver_limit);
+        BOOST_TEST(solve_residual<T>(exact(members[k]), exact(one_b[k]), exact(b)) < solver_limit);
+      }
+    }
+  }
+  BOOST_TEST(el::stats().host_fallbacks == 0U);
+}
+
+/// Two columns grow alike, until their difference is rounded away and the last pivot is exactly zero.
+TEST_CASE(growth_does_not_make_a_matrix_singular) {
+  constexpr Index n = 70;
+  MatrixXd a = growth_matrix<double>(n);
+  a.col(n - 2).setOnes();
+  a(n - 1, n - 2) = 2;
+  const MatrixXd b = gaussian<double>(n, 1, 1);
+  BOOST_TEST(solve_residual<double>(exact(a), exact(el::solve(a, b)), exact(b)) < solver_limit);
+  BOOST_TEST(std::abs(el::lu(a).determinant() / std::ldexp(-1.0, n - 2) - 1) < 1e-12);
+  const MatrixXd ones = MatrixXd::Ones(n, n);
+  CHECK_ERROR(el::solve(el::GpuBatch<double>(std::vector{a, ones}), b), NumericalError, "member 1", "pivot 1");
+}
+
+TEST_CASE(a_pivot_that_overflows_does_not_stop_a_solution) {
+  const MatrixXf a{{3e38F, 3e38F}, {-3e38F, 3e38F}};
+  BOOST_CHECK(el::solve(a, MatrixXf{{3e38F}, {0}}).to_host().isApprox(MatrixXf{{0.5F}, {0.5F}}));
+}
+
+/// At a size at which the libraries would use tensor cores, if NVIDIA_TF32_OVERRIDE could make them.
+GPU_TEST_CASE(solvers_keep_single_precision) {
+  for (const auto& [count, n] : {std::array<Index, 2>{1, 2048}, {16, 256}}) {
+    MatrixXf a = gaussian<float>(n, n, 1);
+    a = (a + a.transpose() + 5 * std::sqrt(n) * MatrixXf::Identity(n, n)).eval();  // Its condition is below 4.
+    const MatrixXf x = gaussian<float>(n, 64, 2);
+    const MatrixXf b = (a.cast<double>() * x.cast<double>()).cast<float>();
+    const auto batch = el::GpuBatch<float>::from_stacked(a.replicate(count, 1), count);
+    const auto error = [&](const MatrixXf& found) { return (found - x).norm() / x.norm(); };
+    BOOST_TEST(error(el::solve(batch, b)[count - 1]) < 5e-6);
+    BOOST_TEST(error(el::solve_spd(batch, b)[count - 1]) < 5e-6);
+    BOOST_TEST(error(el::lstsq(a, b)) < 5e-6);
+    BOOST_TEST(error(el::lu(a).solve(b)) < 5e-6);
+    const el::QR<float> qr(a);
+    BOOST_TEST(error(qr.matrixR().triangularView<Eigen::Upper>().solve(qr.matrixQ().transpose() * b)) < 5e-6);
+  }
+  BOOST_TEST(el::stats().host_fallbacks == 0U);
+}
+
 TEST_CASE(batches_past_a_grids_limit) {
   constexpr Index count = 70'000;
   MatrixXd stacked = MatrixXd{{4, 0}, {0, 16}}.replicate(count, 1);
@@ -167,7 +242,8 @@ TEST_CASE(failures_name_their_cause) {
   CHECK_ERROR(el::solve(singular, ones), NumericalError, "singular", "pivot 1");
   CHECK_ERROR(el::inverse(singular), NumericalError, "inverse", "pivot 1");
   CHECK_ERROR(el::solve(1e-30F * identity, 1e30F * ones), NumericalError, "overflows");
-  CHECK_ERROR(el::solve(MatrixXf{{3e38F, 3e38F}, {-3e38F, 3e38F}}, ones), NumericalError, "overflows");
+  CHECK_ERROR(el::solve(el::GpuBatch<float>(std::vector<MatrixXf>{identity, 1e-30F * identity}), 1e30F * ones),
+              NumericalError, "member 1", "overflows");
   CHECK_ERROR(el::solve(el::GpuBatch<float>(std::vector{identity, spoilt}), ones), NumericalError, "member 1",
               "not finite");
 

@@ -143,6 +143,88 @@ FIELD_TEST_CASE(graded_matrices) {
   }
 }
 
+FIELD_TEST_CASE(degenerate_matrices) {
+  for (const Index n : swept_sizes()) {
+    for (const Sample& sample : degenerate_samples(n, n, precision<T>)) {
+      BOOST_TEST_CONTEXT(sample.kind << ", n = " << n) {
+        const Matrix<T> a = rounded<T>(sample.matrix);
+        const auto [values, vectors] = el::eigh(a);
+        BOOST_TEST(eigen_residual<T>(exact(a), exact(values), exact(vectors)) < hermitian_eigen_limit);
+        BOOST_TEST(orthogonality(exact(vectors), precision<T>) < hermitian_eigen_limit);
+        BOOST_TEST(orthogonality(exact(el::eigh(a, 0, n / 2).vectors), precision<T>) < hermitian_eigen_limit);
+        const Exact lowest = exact(values).topRows(n / 2);
+        BOOST_TEST(residual(exact(el::eigvalsh(a, 0, n / 2)), lowest, n * n * norm(exact(a)) * precision<T>.epsilon) <
+                   hermitian_eigen_limit);
+        check_svd<T>(a, false);
+        check_svd<T>(a.leftCols(n / 2), false);
+      }
+    }
+  }
+  BOOST_TEST(el::stats().host_fallbacks == 0U);
+}
+
+GPU_TEST_CASE(large_matrices_of_ones) {
+  for (const Index n : {256, 500, 1000}) {
+    const Eigen::MatrixXd ones = Eigen::MatrixXd::Ones(n, n);
+    const Eigen::VectorXd x = gaussian<double>(n, 1, 1).normalized();
+    const auto [values, vectors] = el::eigh(ones);
+    const auto [u, s, v] = el::svd(ones);
+    const double tolerance = 4 * static_cast<double>(n) * std::numeric_limits<double>::epsilon();
+    for (const Eigen::MatrixXd& q : {vectors.to_host(), u.to_host(), v.to_host()})
+      BOOST_TEST((q.transpose() * (q * x) - x).norm() < tolerance);
+    BOOST_TEST((values.to_host() / n - Eigen::VectorXd::Unit(n, n - 1)).norm() < tolerance);
+    BOOST_TEST((s.to_host() / n - Eigen::VectorXd::Unit(n, 0)).norm() < tolerance);
+  }
+  BOOST_TEST(el::stats().host_fallbacks == 0U);
+}
+
+/// At a size at which the libraries would use tensor cores, if NVIDIA_TF32_OVERRIDE could make them.
+GPU_TEST_CASE(spectra_keep_single_precision) {
+  const MatrixXf a = gaussian<float>(512, 512, 1);
+  const MatrixXf h = a + a.transpose();
+  const Eigen::VectorXd x = gaussian<double>(512, 1, 2);
+  const auto error = [&](const MatrixXf& whole, const MatrixXf& left, const Eigen::VectorXf& values,
+                         const MatrixXf& right) {
+    const Eigen::VectorXd image = whole.cast<double>() * x;
+    const Eigen::VectorXd scaled = values.cast<double>().cwiseProduct(right.cast<double>().transpose() * x);
+    return (left.cast<double>() * scaled - image).norm() / image.norm();
+  };
+  const auto [values, vectors] = el::eigh(h);
+  const auto [u, s, v] = el::svd(a);
+  BOOST_TEST(error(h, vectors, values, vectors) < 2e-5);
+  BOOST_TEST(error(a, u, s, v) < 2e-5);
+  BOOST_TEST(el::stats().host_fallbacks == 0U);
+  const Eigen::VectorXcf general = el::eigvals(h);
+  Eigen::VectorXf sorted = general.real();
+  std::sort(sorted.begin(), sorted.end());
+  BOOST_CHECK(sorted.isApprox(values.to_host(), 2e-5F));
+}
+
+/// D T D⁻¹ has the eigenvalues of the second-difference matrix T, for any diagonal D.
+FIELD_TEST_CASE(badly_scaled_matrices_are_balanced) {
+  const long double root = std::sqrt(2.0L);
+  for (const Real<T> ratio :
+       {Real<T>(1e8), Real<T>(1e-8), std::pow(std::numeric_limits<Real<T>>::max(), Real<T>(0.6))}) {
+    const Matrix<T> a = Matrix<Real<T>>{{2, -1 / ratio, 0}, {-ratio, 2, -1 / ratio}, {0, -ratio, 2}};
+    const auto pairs = el::eig(a);
+    BOOST_TEST(eigen_residual<T>(exact(a), exact(pairs.values), exact(pairs.vectors)) < general_eigen_limit);
+    for (const Exact& values : {exact(el::eigvals(a)), exact(pairs.values)}) {
+      for (const long double expected : {2 - root, 2.0L, 2 + root})
+        BOOST_TEST((values.array() - expected).abs().minCoeff() < 4 * general_eigen_limit * precision<T>.epsilon);
+    }
+  }
+}
+
+/// A rounding in a Jordan block of this size would move its eigenvalue by a tenth.
+TEST_CASE(a_permuted_triangle_keeps_its_eigenvalues) {
+  constexpr Index n = 16;
+  Eigen::MatrixXd a = 3 * Eigen::MatrixXd::Identity(n, n);
+  for (Index j = 0; j < n; ++j) {
+    for (Index i = j + 1; i < n; ++i) a(i * 5 % n, j * 5 % n) = 1;
+  }
+  BOOST_CHECK(same(el::eigvals(a), Eigen::VectorXcd::Constant(n, 3)));
+}
+
 TEST_CASE(rotations_have_imaginary_eigenvalues) {
   for (const MatrixXf& a : {MatrixXf{{0, -1}, {1, 0}}, MatrixXf{{1, -1e-6F}, {1e-6F, 1}}}) {
     const auto [values, vectors] = el::eig(a);

@@ -1,7 +1,8 @@
 // The compiled half of products.hpp, solvers.hpp and spectral.hpp.
 #pragma once
 
-#include <string>
+#include <memory>
+#include <optional>
 
 #include "eigenlift/core/graph.hpp"
 
@@ -28,12 +29,12 @@ enum class Method { cholesky, lu, qr };
 
 /// A factorised matrix in LAPACK's packed form, which every back end reads.
 struct Factors {
-  Method method = Method::lu;
+  Method method = Method::lu;  ///< QR stands in for an LU that is not stable.
   Value packed;
-  Value auxiliary;       ///< LU's row swaps, or the scales of QR's reflectors.
-  int exponent = 0;      ///< `packed` factorises the matrix divided by 2 to this power.
-  std::string failure;   ///< Why the factors cannot solve; empty if they can.
-  bool complete = true;  ///< They are a factorisation all the same, as those of a singular matrix are.
+  Value auxiliary;                      ///< LU's row swaps, or the scales of QR's reflectors.
+  int exponent = 0;                     ///< `packed` factorises the matrix divided by 2 to this power.
+  std::shared_ptr<const char> failure;  ///< Why the factors cannot solve; null if they can.
+  bool complete = true;                 ///< They are a factorisation all the same, as those of a singular matrix are.
 };
 
 Factors factorise(Method method, const Operand& a);
@@ -47,7 +48,7 @@ Value qr_triangular(const Factors& factors);
 
 Value solve_square(Method method, const Operand& a, const Operand& b);
 Value solve_triangular(const Operand& a, Triangle triangle, Diagonal diagonal, const Operand& b);
-Value solve_least_squares(const Operand& a, const Operand& b);
+Value solve_least_squares(const Operand& a, const Operand& b, std::optional<double> cutoff, Index* rank);
 Value invert(const Operand& a);
 
 /// Values, with the left and right vectors that were asked for.

@@ -17,9 +17,6 @@ class CpuLinalg final : public LinalgBackend {
  public:
   // products.cpp
   void gemm(Number alpha, const View& a, const View& b, Number beta, const View& c) override;
-  double asum(const View& x) override;
-  double norm(const View& x) override;
-  std::complex<double> dot(const View& x, const View& y) override;
 
   // solvers.cpp
   std::optional<BadPivot> cholesky(const View& a) override;
@@ -31,6 +28,7 @@ class CpuLinalg final : public LinalgBackend {
   void qr(const View& a, const View& scales) override;
   void form_q(const View& a, const View& scales) override;
   void apply_q(const View& a, const View& scales, bool adjoint, const View& b) override;
+  Index qr_leaf_rows() const override { return 512; }  // Eigen keeps a few running sums.
 
   // eigenvalues.cpp
   bool eigh(Driver driver, const View& a, Index first, Index count, const View& values, bool vectors) override;
@@ -38,6 +36,9 @@ class CpuLinalg final : public LinalgBackend {
 
   // svd.cpp
   bool svd(Driver driver, const View& a, const View& values, const View& u, const View& v) override;
+
+  // probes.cpp
+  ProbeBackend& probes() override;
 };
 
 }  // namespace eigenlift::detail::cpu

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "src/cpu/linalg/backend.hpp"
+#include "src/cpu/linalg/balance.hpp"
 
 namespace eigenlift::detail::cpu {
 namespace {
@@ -31,20 +32,16 @@ Matrix<Complex> triangular_eigenvectors(const Matrix<Complex>& t) {
   return vectors;
 }
 
-bool write_unit_vectors(Matrix<Complex> vectors, const View& to) {
-  for (Index j = 0; j < vectors.cols(); ++j) vectors.col(j) *= 1 / vectors.col(j).stableNorm();
-  return narrow_into(vectors, to);
-}
-
-bool general_eigenpairs(const Matrix<Complex>& a, const View& values, const View& vectors) {
+bool general_eigenpairs(const Matrix<Complex>& a, const Balance& balance, const View& values, const View& vectors) {
   const Eigen::ComplexSchur<Matrix<Complex>> schur(a, !vectors.empty());
-  return schur.info() == Eigen::Success && narrow_into(schur.matrixT().diagonal(), values) &&
-         (vectors.empty() || write_unit_vectors(schur.matrixU() * triangular_eigenvectors(schur.matrixT()), vectors));
+  return schur.info() == Eigen::Success && narrow_into(schur.matrixT().diagonal() * balance.unit(), values) &&
+         (vectors.empty() ||
+          narrow_into(balance.restored(schur.matrixU() * triangular_eigenvectors(schur.matrixT())), vectors));
 }
 
-bool general_eigenpairs(const Matrix<double>& a, const View& values, const View& vectors) {
+bool general_eigenpairs(const Matrix<double>& a, const Balance& balance, const View& values, const View& vectors) {
   const Eigen::EigenSolver<Matrix<double>> solver(a, !vectors.empty());
-  if (solver.info() != Eigen::Success || !narrow_into(solver.eigenvalues(), values)) return false;
+  if (solver.info() != Eigen::Success || !narrow_into(solver.eigenvalues() * balance.unit(), values)) return false;
   if (vectors.empty()) return true;
   // `eigenvectors()` would take a pair with a tiny imaginary part for two real values.
   const Matrix<double>& packed = solver.pseudoEigenvectors();
@@ -54,7 +51,7 @@ bool general_eigenpairs(const Matrix<double>& a, const View& values, const View&
     unpacked.col(j).imag() = packed.col(j + 1);
     unpacked.col(j + 1) = unpacked.col(j).conjugate();
   }
-  return write_unit_vectors(std::move(unpacked), vectors);
+  return narrow_into(balance.restored(unpacked), vectors);
 }
 
 }  // namespace
@@ -71,10 +68,12 @@ bool CpuLinalg::eigh(Driver driver, const View& a, Index first, Index count, con
 }
 
 bool CpuLinalg::eig(Driver driver, const View& a, const View& values, const View& vectors) {
-  // The complex iteration converges on the few real matrices whose double shifts cycle.
-  return with_widened(a, [&](const auto& matrix) {
-    if (driver == Driver::fast) return general_eigenpairs(matrix, values, vectors);
-    return general_eigenpairs(Matrix<Complex>(matrix.template cast<Complex>()), values, vectors);
+  return with_widened(a, [&](auto matrix) {
+    // Scaling can ruin the vectors of a nearly triangular matrix, so the careful driver goes without.
+    const Balance balance(matrix, driver == Driver::fast);
+    if (driver == Driver::fast && general_eigenpairs(matrix, balance, values, vectors)) return true;
+    // The complex iteration converges on the few real matrices whose double shifts cycle.
+    return general_eigenpairs(Matrix<Complex>(matrix.template cast<Complex>()), balance, values, vectors);
   });
 }
 

@@ -9,10 +9,12 @@
 namespace eigenlift::detail::cpu {
 
 void CpuLinalg::qr(const View& a, const View& scales) {
-  with_field(a.type, [&](auto tag) {
-    using T = typename decltype(tag)::type;
-    Eigen::Ref<Matrix<T>> matrix = as_matrix<T>(a);
-    as_vector<T>(scales) = Eigen::HouseholderQR<Eigen::Ref<Matrix<T>>>(matrix).hCoeffs().conjugate();
+  for_each_member(a, a.cols, [&](Index k) {
+    with_field(a.type, [&](auto tag) {
+      using T = typename decltype(tag)::type;
+      Eigen::Ref<Matrix<T>> matrix = as_matrix<T>(a.member(k));
+      as_vector<T>(scales.member(k)) = Eigen::HouseholderQR<Eigen::Ref<Matrix<T>>>(matrix).hCoeffs().conjugate();
+    });
   });
 }
 
@@ -26,17 +28,19 @@ void CpuLinalg::form_q(const View& a, const View& scales) {
 }
 
 void CpuLinalg::apply_q(const View& a, const View& scales, bool adjoint, const View& b) {
-  with_field(a.type, [&](auto tag) {
-    using T = typename decltype(tag)::type;
-    const Eigen::Ref<Matrix<T>> reflectors = as_matrix<T>(a);
-    Eigen::Ref<Matrix<T>> sides = as_matrix<T>(b);
-    const Vector<T> factors = as_vector<T>(scales);
-    const auto q = Eigen::householderSequence(reflectors, factors);
-    if (adjoint) {
-      sides.applyOnTheLeft(q.adjoint());
-    } else {
-      sides.applyOnTheLeft(q);
-    }
+  for_each_member(b, a.cols, [&](Index k) {
+    with_field(a.type, [&](auto tag) {
+      using T = typename decltype(tag)::type;
+      const Eigen::Ref<Matrix<T>> reflectors = as_matrix<T>(a.member(k));
+      Eigen::Ref<Matrix<T>> sides = as_matrix<T>(b.member(k));
+      const Vector<T> factors = as_vector<T>(scales.member(k));
+      const auto q = Eigen::householderSequence(reflectors, factors);
+      if (adjoint) {
+        sides.applyOnTheLeft(q.adjoint());
+      } else {
+        sides.applyOnTheLeft(q);
+      }
+    });
   });
 }
 

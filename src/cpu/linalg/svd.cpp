@@ -1,6 +1,9 @@
 #include "src/cpu/linalg/widened.hpp"
 
+#include <Eigen/Eigenvalues>
 #include <Eigen/SVD>
+#include <algorithm>
+#include <functional>
 #include <limits>
 
 #include "src/cpu/linalg/backend.hpp"
@@ -8,24 +11,24 @@
 namespace eigenlift::detail::cpu {
 namespace {
 
-/// Whether U S Vᴴ acts as A does on one fixed vector, and U and V keep its length. Eigen's divide and conquer can
-/// lose accuracy on clustered values and still report success.
+/// Below this many columns, BDCSVD uses Jacobi's method.
+constexpr Index least_divided = 16;
+
+/// Eigen's divide and conquer can turn repeated values into wrong ones with the same sum of squares, which only a test
+/// of the vectors would show. So values alone come from QR iteration: a bidiagonal matrix's are the positive
+/// eigenvalues of the tridiagonal one that has a zero diagonal, and beside it the bidiagonal's entries in turn.
 template <class Wide>
-bool passes_residual_test(const Matrix<Wide>& a, const Eigen::BDCSVD<Matrix<Wide>>& svd) {
+bool values_by_iteration(const Matrix<Wide>& a, const View& values) {
   const Index n = a.cols();
-  const double tolerance = 10 * static_cast<double>(a.rows() + 4) * std::numeric_limits<double>::epsilon();
-  const Vector<double>& values = svd.singularValues();
-  if (!svd.computeU()) return std::abs(values.norm() - a.norm()) <= tolerance * a.norm();
-  const Vector<Wide> probe =
-      Vector<double>::LinSpaced(n, 1, static_cast<double>(n)).array().sin().matrix().normalized().cast<Wide>();
-  const auto keeps = [&](const Matrix<Wide>& q) {
-    const Vector<Wide> image = q * probe;
-    return (q.adjoint() * image - probe).norm() <= tolerance;
-  };
-  const Vector<Wide> right = svd.matrixV() * probe;
-  const Vector<Wide> scaled = values.cwiseProduct(probe);
-  return (a * right - svd.matrixU() * scaled).norm() <= tolerance * values[0] && keeps(svd.matrixU()) &&
-         keeps(svd.matrixV());
+  const Matrix<double> band = Eigen::internal::UpperBidiagonalization<Matrix<Wide>>(a).bidiagonal().toDenseMatrix();
+  Vector<double> beside(2 * n - 1);
+  for (Index k = 0; k < beside.size(); ++k) beside[k] = band(k / 2, (k + 1) / 2);
+  Eigen::SelfAdjointEigenSolver<Matrix<double>> solver;
+  solver.computeFromTridiagonal(Vector<double>::Zero(2 * n), beside, Eigen::EigenvaluesOnly);
+  if (solver.info() != Eigen::Success || !solver.eigenvalues().allFinite()) return false;
+  Vector<double> found = solver.eigenvalues().tail(n).cwiseAbs();
+  std::sort(found.begin(), found.end(), std::greater<>());
+  return narrow_into(found, values);
 }
 
 }  // namespace
@@ -36,6 +39,7 @@ bool CpuLinalg::svd(Driver driver, const View& a, const View& values, const View
     // this small changes no result by a rounding.
     using Wide = typename decltype(matrix)::Scalar;
     for (Wide& entry : matrix.reshaped()) entry = std::norm(entry) < 1e-60 ? 0 : entry;
+    if (driver == Driver::fast && u.empty() && a.cols >= least_divided) return values_by_iteration(matrix, values);
     Eigen::BDCSVD<decltype(matrix)> svd;
     if (driver == Driver::careful) svd.setSwitchSize(std::numeric_limits<int>::max());  // Jacobi's method throughout.
       // Eigen 5 prefers these options as template arguments, which 3.4 lacks and which would double the code.
@@ -43,7 +47,7 @@ bool CpuLinalg::svd(Driver driver, const View& a, const View& values, const View
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
     svd.compute(matrix, u.empty() ? 0 : Eigen::ComputeThinU | Eigen::ComputeThinV);
 #pragma GCC diagnostic pop
-    if (svd.info() != Eigen::Success || !passes_residual_test(matrix, svd)) return false;
+    if (svd.info() != Eigen::Success) return false;
     return narrow_into(svd.singularValues(), values) &&
            (u.empty() || (narrow_into(svd.matrixU(), u) && narrow_into(svd.matrixV(), v)));
   });
