@@ -34,7 +34,7 @@ struct UnpackKernel {
 }  // namespace
 
 std::unique_ptr<ProbeBackend> make_probes(Stream& stream) {
-  return std::make_unique<PortableProbes<Launcher>>(Launcher(stream));
+  return std::make_unique<PortableProbes<Launcher>>(Launcher(stream), 2 * warp_size);
 }
 
 void list_members(Stream& stream, const View& batch, void** addresses) {

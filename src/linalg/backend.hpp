@@ -36,6 +36,15 @@ struct SolutionSketch {
   View solutions;
 };
 
+/// P, P A and Σ|a| for each column of one matrix A, and the LU factors to be tested.
+struct FactorSketch {
+  View rows;
+  View matrix;
+  View sizes;
+  View packed;
+  View swaps;
+};
+
 /// Noise of up to ε, or ε times each entry. It leaves a matrix no exact structure, and is no larger than a solver's own
 /// error. A reflector for what remains of a column that repeats others is otherwise made from ever smaller numbers,
 /// and once their squares underflow, cuSOLVER's is not unitary.
@@ -56,6 +65,10 @@ class ProbeBackend {
   /// Marks as wrong each column x for which P (A x − b) exceeds `tolerance` Σ |a_j| |x_j| in the scale of P, where the
   /// a_j are A's columns. Waits, and returns whether none is.
   virtual bool judge(Device& device, const SolutionSketch& sketch, double tolerance, const View& wrong) = 0;
+
+  /// Whether P times the product of the factors, in their precision, is P A within `tolerance` times each column's
+  /// size.
+  virtual bool judge(Device& device, const FactorSketch& sketch, double tolerance) = 0;
 };
 
 /// Unless a function says otherwise, its matrices are finite and column-major, its vectors contiguous, and it works

@@ -51,21 +51,12 @@ Factors by_qr(const char* function, const Operand& a, WorkingCopy work) {
                     zero == diagonal.end() ? std::nullopt : std::optional(BadPivot{0, zero - diagonal.begin()}));
 }
 
-/// Partial pivoting lets entries grow by up to 2ⁿ, so the factors are tried on one system whose solution is known to
-/// be of modest size. QR takes over if they fail.
+/// QR takes over if LU is not stable.
 Factors by_lu(const char* function, const Operand& a, const WorkingCopy& work) {
-  Device& device = work.device();
-  const Array solution = allocate(device, a.type, a.rows, 1, "a solver's check");
-  const Array x = allocate(device, a.type, a.rows, 1, "a solver's check");
-  device.linalg().probes().randomise(solution, 0.5 / static_cast<double>(a.rows));  // A times this is finite.
-  device.linalg().gemm(number(a.type, 1), work, solution, {}, x);
-  const SolutionProbe probe(work, x);
-
+  const FactorProbe probe(work);
   Array swaps;
   const std::optional<BadPivot> bad = factorise_in_place(Method::lu, work, swaps);
-  if (!bad) solve_in_place(Method::lu, work, swaps, x);
-  if (bad ? !has_grown(work, 0) : probe.wrong_members(x).empty())
-    return factors_in(function, Method::lu, work, swaps, bad);
+  if (bad ? !has_grown(work, 0) : probe.accepts(work, swaps)) return factors_in(function, Method::lu, work, swaps, bad);
   work.reload(a);
   return by_qr(function, a, work);
 }

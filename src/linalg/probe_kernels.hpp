@@ -52,6 +52,81 @@ struct MirrorKernel {
   }
 };
 
+/// |re| + |im|.
+template <class T>
+EIGENLIFT_HOST_DEVICE double size_of_parts(T x) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    return std::fabs(x);
+  } else {
+    return std::fabs(x.real()) + std::fabs(x.imag());
+  }
+}
+
+/// Puts the columns of P in the order into which LU has swapped the rows of A.
+template <class T>
+struct SwapKernel {
+  Strided<const T> from;
+  const Index* swaps;  ///< Counted from 1.
+  Strided<T> to;
+
+  EIGENLIFT_HOST_DEVICE void operator()(Index i, Index /*col*/, Index /*member*/) const {
+    Index source = swaps[i] - 1;
+    for (Index k = i - 1; k >= 0; --k) source = source == swaps[k] - 1 ? k : source;
+    for (int p = 0; p < probe_count; ++p) to(p, i) = from(p, source);
+  }
+};
+
+/// Multiplies a sketch by L or U. Member `part` of the result takes every `parts`-th row of the factor.
+template <class T>
+struct TriangleKernel {
+  const T* sketch;
+  Strided<const T> packed;
+  Triangle triangle;
+  Index n;
+  Index parts;
+  Strided<T> to;
+
+  EIGENLIFT_HOST_DEVICE void operator()(Index part, Index j, Index /*member*/) const {
+    const bool lower = triangle == Triangle::lower;
+    T sums[probe_count];
+    for (int p = 0; p < probe_count; ++p) sums[p] = lower && part == 0 ? sketch[p + j * probe_count] : T(0);
+    for (Index i = part + (lower ? j + 1 : 0); i < (lower ? n : j + 1); i += parts) {
+      const T entry = packed(i, j);
+      for (int p = 0; p < probe_count; ++p) sums[p] += sketch[p + i * probe_count] * entry;
+    }
+    for (int p = 0; p < probe_count; ++p) to(p, j, part) = sums[p];
+  }
+};
+
+/// Adds the members of such a result.
+template <class T>
+struct PartsKernel {
+  Strided<const T> partial;
+  Index parts;
+  Strided<T> to;
+
+  EIGENLIFT_HOST_DEVICE void operator()(Index p, Index j, Index /*member*/) const {
+    T sum = T(0);
+    for (Index part = 0; part < parts; ++part) sum += partial(p, j, part);
+    to(p, j) = sum;
+  }
+};
+
+/// Gives 1 where two sketches differ by too much.
+template <class T, class Real>
+struct MismatchKernel {
+  Strided<const T> found;
+  Strided<const T> expected;
+  const Real* sizes;
+  double tolerance;
+  double floor;  ///< Of a size. Below the normal numbers a rounding is no longer relative.
+
+  EIGENLIFT_HOST_DEVICE std::uint64_t operator()(Index p, Index j, Index /*member*/) const {
+    const double size = smaller(sizes[j], Real{Format<Real>::largest});
+    return size_of_parts(found(p, j) - expected(p, j)) <= tolerance * (size + floor) ? 0 : 1;
+  }
+};
+
 /// Compares (P A) x with P b for each column of a SolutionSketch. A long column is first summed in parts.
 template <class T, class Real, class Wide>
 struct SolutionJudge {
@@ -70,14 +145,6 @@ struct SolutionJudge {
   double tolerance;
   bool* wrong;
 
-  static EIGENLIFT_HOST_DEVICE double size(Wide x) {
-    if constexpr (std::is_arithmetic_v<Wide>) {
-      return std::fabs(x);
-    } else {
-      return std::fabs(x.real()) + std::fabs(x.imag());
-    }
-  }
-
   /// Below the normal numbers a rounding is no longer relative, so a sum of `rows` terms counts as at least this.
   EIGENLIFT_HOST_DEVICE double floor() const { return static_cast<double>(rows) * Format<Real>::smallest; }
 
@@ -90,9 +157,9 @@ struct SolutionJudge {
       for (int p = 0; p < probe_count; ++p) {
         const Wide entry(matrices(p, i, member));
         sums.products[p] += entry * x;
-        length += size(entry) / probe_count;
+        length += size_of_parts(entry) / probe_count;
       }
-      sums.scale += (length + floor()) * (size(x) + Format<Real>::smallest);
+      sums.scale += (length + floor()) * (size_of_parts(x) + Format<Real>::smallest);
     }
     return sums;
   }
@@ -106,7 +173,7 @@ struct SolutionJudge {
     }
     bool close = is_finite(sums.scale);
     for (int p = 0; p < probe_count; ++p)
-      close = close && size(sums.products[p] - Wide(sides(p, col))) <= tolerance * (sums.scale + floor());
+      close = close && size_of_parts(sums.products[p] - Wide(sides(p, col))) <= tolerance * (sums.scale + floor());
     return close;
   }
 
@@ -132,7 +199,8 @@ struct SolutionJudge<T, Real, Wide>::LastRound : SolutionJudge {
 template <class Launcher>
 class PortableProbes final : public ProbeBackend {
  public:
-  explicit PortableProbes(Launcher launcher) : launcher_(launcher) {}
+  /// Up to `most_parts` calls of a kernel share a column.
+  PortableProbes(Launcher launcher, Index most_parts) : launcher_(launcher), most_parts_(most_parts) {}
 
   void randomise(const View& to, double amplitude) override {
     with_types(to.type, [&](auto tag, auto real, auto /*wide*/) {
@@ -161,8 +229,7 @@ class PortableProbes final : public ProbeBackend {
 
   bool judge(Device& device, const SolutionSketch& sketch, double tolerance, const View& wrong) override {
     const View& x = sketch.solutions;
-    Index parts = 1;  // Balances the rows of a part against the parts of a column.
-    while (x.rows > 32 && 4 * parts * parts <= x.rows) parts *= 2;
+    const Index parts = parts_for(x.rows);
     return with_types(x.type, [&](auto tag, auto real, auto wide) {
       using T = typename decltype(tag)::type;
       using Judge = SolutionJudge<T, decltype(real), decltype(wide)>;
@@ -184,7 +251,41 @@ class PortableProbes final : public ProbeBackend {
     });
   }
 
+  bool judge(Device& device, const FactorSketch& sketch, double tolerance) override {
+    const Index n = sketch.packed.rows;
+    const Index parts = parts_for(n);
+    const Array product = allocate(device, sketch.packed.type, probe_count, n, "a solver's check");
+    const Array partial = allocate(device, product.type, probe_count, n, "a solver's check", parts);
+    return with_types(product.type, [&](auto tag, auto real, auto /*wide*/) {
+      using T = typename decltype(tag)::type;
+      using Real = decltype(real);
+      using Read = Strided<const T>;
+      const auto length = static_cast<double>(n);
+      launcher_.for_each(
+          {n, 1}, SwapKernel<T>{Read(sketch.rows), static_cast<const Index*>(sketch.swaps.data), Strided<T>(product)},
+          length);
+      for (const Triangle triangle : {Triangle::lower, Triangle::upper}) {
+        launcher_.for_each({parts, n},
+                           TriangleKernel<T>{static_cast<const T*>(product.data), Read(sketch.packed), triangle, n,
+                                             parts, Strided<T>(partial)},
+                           length);
+        launcher_.for_each(extent_of(product), PartsKernel<T>{Read(partial), parts, Strided<T>(product)});
+      }
+      const MismatchKernel<T, Real> mismatch{Read(product), Read(sketch.matrix),
+                                             static_cast<const Real*>(sketch.sizes.data), tolerance,
+                                             length * length * Format<Real>::smallest};
+      return launcher_.largest(extent_of(product), mismatch) == 0;
+    });
+  }
+
  private:
+  /// Balances the rows of a part against the parts of a column.
+  Index parts_for(Index rows) const {
+    Index parts = 1;
+    while (rows > 32 && 2 * parts * parts <= rows && parts < most_parts_) parts *= 2;
+    return parts;
+  }
+
   /// Calls `f` with a tag of the type, and values of its real type and of its form in double.
   template <class F>
   static decltype(auto) with_types(ScalarType type, const F& f) {
@@ -199,6 +300,7 @@ class PortableProbes final : public ProbeBackend {
   }
 
   Launcher launcher_;
+  Index most_parts_;
 };
 
 }  // namespace eigenlift::detail

@@ -17,6 +17,14 @@ constexpr const char* purpose = "a solver's check";
 /// Uniform noise of this amplitude has a variance of 1.
 const double unit_variance = std::sqrt(3.0);
 
+/// Noise of this amplitude keeps the sketch of any finite matrix finite.
+double safe_amplitude(const View& a) { return 0.5 / static_cast<double>(a.rows); }
+
+/// A stable solver's roundings add up at random, so its residual grows as √n.
+double solver_tolerance(const View& a) {
+  return (16 + 8 * std::sqrt(static_cast<double>(a.rows))) * epsilon_of(a.type);
+}
+
 Array random_matrix(Device& device, ScalarType type, Index rows, Index cols, double amplitude) {
   Array result = allocate(device, type, rows, cols, purpose);
   device.linalg().probes().randomise(result, amplitude);
@@ -51,18 +59,15 @@ double frobenius_norm(const Array& a) {
 }  // namespace
 
 SolutionProbe::SolutionProbe(const Array& a, const View& b) {
-  // Entries this small keep the sketch of a finite matrix finite.
-  const Array p = random_matrix(a.device(), a.type, probe_count, a.rows, 0.5 / static_cast<double>(a.rows));
+  const Array p = random_matrix(a.device(), a.type, probe_count, a.rows, safe_amplitude(a));
   matrices_ = sketch_of(p, a);
   sides_ = sketch_of(p, b);
 }
 
 std::vector<Index> SolutionProbe::wrong_members(const View& x) const {
   Device& device = matrices_.device();
-  // A stable solver's roundings add up at random, so its residual grows as √n.
-  const double tolerance = (16 + 8 * std::sqrt(static_cast<double>(x.rows))) * epsilon_of(x.type);
   const Array wrong = allocate(device, ScalarType::boolean, x.cols, 1, purpose);
-  if (device.linalg().probes().judge(device, {matrices_, sides_, x}, tolerance, wrong)) return {};
+  if (device.linalg().probes().judge(device, {matrices_, sides_, x}, solver_tolerance(x), wrong)) return {};
 
   const std::vector<char> verdicts = peek<char>(device, wrong);
   std::vector<Index> members;
@@ -72,6 +77,19 @@ std::vector<Index> SolutionProbe::wrong_members(const View& x) const {
     if (col < x.cols) members.push_back(member);
   }
   return members;
+}
+
+FactorProbe::FactorProbe(const Array& a)
+    : rows_(random_matrix(a.device(), a.type, probe_count, a.rows, safe_amplitude(a))),
+      sketch_(sketch_of(rows_, a)),
+      sizes_(allocate(a.device(), real_type(a.type), 1, a.cols, purpose)) {
+  reduce_at_once(a.device(), transform(Op::abs, operand_of(adopt(a))), {Reduction::sum, Nans::win, false, sizes_.data});
+}
+
+bool FactorProbe::accepts(const View& packed, const View& swaps) const {
+  Device& device = rows_.device();
+  return device.linalg().probes().judge(device, {rows_, sketch_, sizes_, packed, swaps},
+                                        solver_tolerance(packed) * safe_amplitude(packed));
 }
 
 SpectrumProbe::SpectrumProbe(Kind kind, const WorkingCopy& a, bool vectors)

@@ -24,6 +24,20 @@ class SolutionProbe {
   Array sides_;
 };
 
+/// Tests the LU factors of one contiguous matrix. Partial pivoting lets their entries grow by up to 2ⁿ. Then even exact
+/// factors fail, since multiplying by them loses as many digits as solving with them would.
+class FactorProbe {
+ public:
+  explicit FactorProbe(const Array& a);
+
+  bool accepts(const View& packed, const View& swaps) const;
+
+ private:
+  Array rows_;  ///< P.
+  Array sketch_;
+  Array sizes_;
+};
+
 /// Tests the values, or the values and vectors, of a contiguous matrix with no more columns than rows.
 class SpectrumProbe {
  public:

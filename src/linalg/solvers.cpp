@@ -44,7 +44,7 @@ void solve_again(Method method, const Operand& a, const Operand& b, const std::v
   Device& device = result.device();
   const Array matrices = resident(device, a);
   const Array given = allocate(device, b.type, result.rows, result.cols, "a solver's working copy");
-  evaluate(device, b, given.unstacked(given.rows / a.rows, a.rows));
+  load({"solve", "B"}, b, Part::all, given.showing(given.unstacked(given.rows / a.rows, a.rows))).require_finite();
   for (const Index k : members) {
     const auto columns_of = [&](const Array& stacked) {
       View columns = side_by_side(stacked, a.rows);
@@ -85,12 +85,16 @@ Value solve_square(Method method, const Operand& a, const Operand& b) {
   WorkingCopy factors =
       working_copy(device, {function, "A"}, a, method == Method::cholesky ? Part::hermitian : Part::all, a.count);
   factors.require_finite();
-  const Array sides =
-      load({function, "B"}, b, Part::all, result.showing(result.unstacked(count, a.rows))).require_finite();
+  const Array sides = result.showing(result.unstacked(count, a.rows));
+  std::optional<SolutionProbe> probe;
+  if (method == Method::lu && !sides.empty()) {
+    evaluate(device, b, sides);  // An entry that is not finite fails the probe, and is named then.
+    probe.emplace(factors, side_by_side(result, a.rows));
+  } else {
+    load({function, "B"}, b, Part::all, sides).require_finite();
+  }
   // If one matrix serves every member, they are one wide right-hand side.
   const Array x = a.count == count ? sides : side_by_side(result, a.rows);
-  std::optional<SolutionProbe> probe;
-  if (method == Method::lu && !x.empty()) probe.emplace(factors, side_by_side(result, a.rows));
   Array swaps;
   const std::optional<BadPivot> bad = factorise_in_place(method, factors, swaps);
   if (bad && !(probe && has_grown(factors, bad->member)))

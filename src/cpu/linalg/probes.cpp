@@ -5,7 +5,7 @@
 namespace eigenlift::detail::cpu {
 
 ProbeBackend& CpuLinalg::probes() {
-  static auto* const backend = new PortableProbes<Launcher>(Launcher());  // Outlives every global object.
+  static auto* const backend = new PortableProbes<Launcher>(Launcher(), 1);  // Outlives every global object.
   return *backend;
 }
 
