@@ -66,6 +66,7 @@ foreach(kernels portable avx2)
   add_suite(cpu/${kernels}_kernels cpu/accuracy,chains,contexts,known_values,neighbors,products,solvers
             ENVIRONMENT EIGENLIFT_CPU_KERNELS=${kernels} SKIP_REGULAR_EXPRESSION "this processor runs only")
 endforeach()
+add_suite(cuda/tf32_override cuda/products,solvers,spectra,least_squares ENVIRONMENT NVIDIA_TF32_OVERRIDE=1)
 
 # ThreadSanitizer needs only the threaded cases compiled.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
