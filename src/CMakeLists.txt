@@ -1,7 +1,8 @@
 eigenlift_add_part(eigenlift_core
   elementwise/pass.cpp
-  graph/batch.cpp graph/download.cpp graph/expression.cpp graph/fusion.cpp graph/interop.cpp graph/place.cpp
-  graph/product.cpp graph/reductions.cpp graph/rows.cpp graph/storage.cpp graph/window.cpp
+  graph/batch.cpp graph/download.cpp graph/expression.cpp graph/fusion.cpp graph/interop.cpp graph/mean.cpp
+  graph/place.cpp graph/product.cpp graph/reductions.cpp graph/rows.cpp graph/storage.cpp graph/triangular.cpp
+  graph/window.cpp
   lazy/consumers.cpp lazy/distances.cpp lazy/tiles.cpp
   linalg/eigen_probe.cpp linalg/factors.cpp linalg/least_squares.cpp linalg/products.cpp linalg/solvers.cpp
   linalg/spectra.cpp linalg/working_copy.cpp

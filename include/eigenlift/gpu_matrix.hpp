@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <initializer_list>
 #include <utility>
 
 #include "eigenlift/core/context.hpp"
@@ -26,27 +27,37 @@ struct Subscript {
 
 }  // namespace detail
 
-/// A column-major matrix in the memory of a context's device. Rows and Cols are each Eigen::Dynamic or 1.
+/// A matrix in the memory of a context's device. Rows and Cols are each Eigen::Dynamic or 1. As in Eigen, Options says
+/// whether `G(k)` and `resize` count by columns or by rows. The device's memory is column-major either way.
 ///
 /// It is a value: a copy shares storage until either is written. It is also a dense Eigen expression, so assigning
 /// it to a host matrix is one download, and any read-only operation without a device form runs on a host mirror.
-template <class T, int Rows, int Cols>
-class GpuMatrix : public detail::Handle<T, Rows, Cols, Eigen::MatrixXpr, true> {
+template <class T, int Rows, int Cols, int Options>
+class GpuMatrix : public detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, Cols, Options>, true> {
   static_assert(Rows == detail::vector_or_dynamic(Rows) && Cols == detail::vector_or_dynamic(Cols),
                 "each of a GpuMatrix's Rows and Cols is Eigen::Dynamic or 1");
-  using Base = detail::Handle<T, Rows, Cols, Eigen::MatrixXpr, true>;
-  using Expression = detail::Handle<T, Rows, Cols, Eigen::MatrixXpr>;
+  using Base = detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, Cols, Options>, true>;
+  using Expression = detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, Cols, Options>>;
   using Base::place_;
+  template <class, int, int, int>
+  friend class GpuMatrix;
+
+  /// Eigen keeps a 1 × 1 matrix within the object, so moves and swaps copy it, and its views stay.
+  static constexpr bool is_fixed = Rows == 1 && Cols == 1;
 
  public:
-  GpuMatrix() noexcept(Rows != 1 || Cols != 1) : Base(nothing()) {
-    if constexpr (Rows == 1 && Cols == 1) *this = Zero(1, 1);
+  GpuMatrix() noexcept(!is_fixed) : Base(nothing()) {
+    if constexpr (is_fixed) *this = Zero(1, 1);
   }
 
   /// A matrix of zeros.
   GpuMatrix(Eigen::Index rows, Eigen::Index cols) : GpuMatrix(Zero(rows, cols)) {}
-  /// A vector of zeros.
-  explicit GpuMatrix(Eigen::Index size) : GpuMatrix(Zero(size)) {}
+  /// A vector of this many zeros, or as in Eigen, a 1 × 1 matrix of this coefficient.
+  explicit GpuMatrix(std::conditional_t<is_fixed, T, Eigen::Index> size) : GpuMatrix(from_number(size)) {}
+
+  /// Uploads a list of rows, as in `{{1, 2}, {3, 4}}`. A column may also be given as one list.
+  /// Throws ShapeError if the rows differ in length, or a vector cannot take their shape.
+  explicit GpuMatrix(std::initializer_list<std::initializer_list<T>> rows) : GpuMatrix(from_rows(rows)) {}
 
   /// Uploads a host expression, or evaluates a device one. Throws ShapeError if a vector cannot take its shape.
   template <class Derived>
@@ -60,17 +71,17 @@ class GpuMatrix : public detail::Handle<T, Rows, Cols, Eigen::MatrixXpr, true> {
   explicit GpuMatrix(detail::Value result) : Base(std::move(result)) {}
 
   /// @{
-  /// Copies and assignments take the shape of their source. A move leaves that empty.
+  /// Copies and assignments take the shape of their source. A move takes its views along, and leaves it empty.
   GpuMatrix(const GpuMatrix& other) : Base(stored(other)) {}
-  GpuMatrix(GpuMatrix&& other) noexcept : Base(std::exchange(other.place_, nothing())) {}
+  GpuMatrix(GpuMatrix&& other) noexcept(!is_fixed) : Base(other.release()) {}
   ~GpuMatrix() = default;
 
   GpuMatrix& operator=(const GpuMatrix& other) {
     if (this != &other) place_.replace(stored(other));
     return *this;
   }
-  GpuMatrix& operator=(GpuMatrix&& other) {  // NOLINT(performance-noexcept-move-constructor): it may allocate a slot.
-    if (this != &other) place_.replace(std::exchange(other.place_, nothing()).read());
+  GpuMatrix& operator=(GpuMatrix&& other) noexcept(!is_fixed) {
+    if (this != &other) place_.take(other.release());
     return *this;
   }
   template <class Derived>
@@ -131,7 +142,10 @@ class GpuMatrix : public detail::Handle<T, Rows, Cols, Eigen::MatrixXpr, true> {
   /// @}
 
   /// Exchanges storage, and with it the views.
-  void swap(GpuMatrix& other) noexcept { std::swap(place_, other.place_); }
+  template <int OtherOptions>
+  void swap(GpuMatrix<T, Rows, Cols, OtherOptions>& other) noexcept {
+    is_fixed ? std::swap(place_.node(), other.place_.node()) : std::swap(place_, other.place_);
+  }
 
   /// @{
   /// As in Eigen. These are expressions, and take no memory until they are assigned.
@@ -168,12 +182,28 @@ class GpuMatrix : public detail::Handle<T, Rows, Cols, Eigen::MatrixXpr, true> {
   GpuMatrix& setOnes(Eigen::Index rows, Eigen::Index cols) { return *this = Ones(rows, cols); }
   GpuMatrix& setOnes(Eigen::Index size) { return *this = Ones(size); }
   GpuMatrix& setIdentity(Eigen::Index rows, Eigen::Index cols) { return *this = Identity(rows, cols); }
+  GpuMatrix& setConstant(Eigen::NoChange_t /*rows*/, Eigen::Index cols, const T& value) {
+    return setConstant(this->rows(), cols, value);
+  }
+  GpuMatrix& setConstant(Eigen::Index rows, Eigen::NoChange_t /*cols*/, const T& value) {
+    return setConstant(rows, this->cols(), value);
+  }
+  GpuMatrix& setZero(Eigen::NoChange_t rows, Eigen::Index cols) { return setConstant(rows, cols, T(0)); }
+  GpuMatrix& setZero(Eigen::Index rows, Eigen::NoChange_t cols) { return setConstant(rows, cols, T(0)); }
+  GpuMatrix& setOnes(Eigen::NoChange_t rows, Eigen::Index cols) { return setConstant(rows, cols, T(1)); }
+  GpuMatrix& setOnes(Eigen::Index rows, Eigen::NoChange_t cols) { return setConstant(rows, cols, T(1)); }
   /// @}
 
   /// @{
-  /// A new shape gives zeros; the present one keeps the coefficients.
+  /// As many coefficients as before are kept, in the storage order. Any other number gives zeros.
   void resize(Eigen::Index rows, Eigen::Index cols) {
-    if (rows != this->rows() || cols != this->cols()) *this = Zero(rows, cols);
+    if (rows == this->rows() && cols == this->cols()) return;
+    const Expression zeros = Zero(rows, cols);
+    if (zeros.size() == this->size()) {
+      place_.reshape(rows, cols, Base::IsRowMajor);
+    } else {
+      *this = zeros;
+    }
   }
   void resize(Eigen::Index size) {
     if (size != this->size()) *this = Zero(size);
@@ -203,6 +233,32 @@ class GpuMatrix : public detail::Handle<T, Rows, Cols, Eigen::MatrixXpr, true> {
  private:
   static detail::Place nothing() noexcept {
     return {detail::scalar_type<T>, Rows == 1 && Cols != 1 ? 1 : 0, Cols == 1 ? 1 : 0};
+  }
+
+  detail::Place release() noexcept(!is_fixed) {
+    return is_fixed ? detail::Place(stored(*this)) : std::exchange(place_, nothing());
+  }
+
+  template <class Number>
+  static Expression from_number(const Number& number) {
+    if constexpr (is_fixed) {
+      return Constant(1, 1, number);
+    } else {
+      return Zero(number);
+    }
+  }
+
+  static auto from_rows(std::initializer_list<std::initializer_list<T>> rows) {
+    const auto length = [](auto list) { return static_cast<Eigen::Index>(list.size()); };
+    const Eigen::Index cols = rows.size() != 0 ? length(*rows.begin()) : Cols == 1 ? 1 : 0;
+    Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> host(length(rows), cols);
+    Eigen::Index i = 0;
+    for (const std::initializer_list<T> row : rows) {
+      if (length(row) != cols) detail::throw_ragged(i, length(row), cols);
+      std::copy(row.begin(), row.end(), host.data() + cols * i++);
+    }
+    if (Cols == 1 && rows.size() == 1) host.resize(cols, 1);
+    return host;
   }
 
   static void check_shape(Eigen::Index rows, Eigen::Index cols) {

@@ -1,7 +1,7 @@
 // Bringing values to the host: downloads and the mirror.
 #include <utility>
 
-#include "src/graph/node.hpp"
+#include "src/graph/fusion.hpp"
 #include "src/runtime/host_memory.hpp"
 #include "src/runtime/message.hpp"
 
@@ -16,8 +16,9 @@ Array readable(const Value& value) {
   return node.storage.showing(windowed(node.storage, value));
 }
 
-HostArray fall_back(const Value& value) {
-  count_host_fallback(current_device(), "an Eigen operation with no device form");
+void count_fallback() { count_host_fallback(current_device(), "an Eigen operation with no device form"); }
+
+HostArray host_copy(const Value& value) {
   HostArray host{{nullptr, value.node->type, value.rows(), value.cols(), 1, value.rows()}, nullptr};
   download(value, [&] {
     const Block memory = allocate_host(static_cast<std::size_t>(host.view.bytes()));
@@ -27,6 +28,15 @@ HostArray fall_back(const Value& value) {
     return host.view;
   });
   return host;
+}
+
+/// Whether only the window is worth computing, as for the diagonal of a large product. Once the parts have cost as
+/// much as the whole would, they give way to it, unless it is distances.
+bool is_mirrored_alone(const Value& value) {
+  const Node& node = *value.node;
+  if (node.op == Op::stored || covers(value.window, node)) return false;
+  const Index size = node.rows * node.cols;
+  return node.lazy || (size > few_coefficients && value.rows() * value.cols() < size - node.mirror.brought);
 }
 
 }  // namespace
@@ -45,15 +55,26 @@ void download(const Value& source, const std::function<View()>& destination) {
   counters.count_download(host.bytes());
 }
 
-HostArray mirror(const Value& value) {
+HostArray mirror(const Value& value, bool is_fallback) {
   Node& node = *value.node;
   if (value.rows() == 0 || value.cols() == 0) return {{nullptr, node.type, value.rows(), value.cols()}, nullptr};
-  if (node.access == Access::borrowed) return fall_back(value);  // It may have changed since any earlier read.
+  if (node.access == Access::borrowed) {  // It may have changed since any earlier read.
+    if (is_fallback) count_fallback();
+    return host_copy(value);
+  }
+
   const std::lock_guard lock(node.mirror_mutex);
-  const bool whole = shows_all(value.window, node) || shows_all(value.window.transposed(), node);
-  if (node.lazy && !whole && !node.mirror.owner) return fall_back(value);
-  if (!node.mirror.owner) node.mirror = fall_back({value.node, {node.rows, node.cols}});
-  return {windowed(node.mirror.view, value), node.mirror.owner};
+  Mirror& cache = node.mirror;
+  const bool cached = cache.host.owner && (!cache.part || is_same({value.node, *cache.part}, value));
+  if (is_fallback && !(cached && cache.counted)) count_fallback();
+  if (!cached) {
+    const auto part = is_mirrored_alone(value) ? std::optional(value.window) : std::nullopt;
+    const HostArray host = host_copy({value.node, part.value_or(Window{node.rows, node.cols})});
+    cache = {host, part, cache.brought + host.view.size()};
+  }
+  cache.counted = cache.counted || is_fallback;
+  const Window shown = cache.part ? Window{value.rows(), value.cols()} : value.window;
+  return {windowed(cache.host.view, {nullptr, shown, value.conjugated}), cache.host.owner};
 }
 
 }  // namespace eigenlift::detail

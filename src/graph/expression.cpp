@@ -45,6 +45,7 @@ Value masked(const Value& inside, const Value& outside, Triangle triangle, bool 
 
 /// A vector of either orientation as each column or row of a matrix.
 Value repeated(Value vector, Each each, Index rows, Index cols) {
+  vector = settled(current_device(), vector);  // Otherwise each tile of the matrix would compute its part again.
   const Cell along = vector.cols() == 1 ? Cell{1, 0} : Cell{0, 1};
   const Cell still{0, 0};
   vector.window = vector.window.through(each == Each::column ? Window{rows, cols, still, along, still}
@@ -85,6 +86,10 @@ Value choose(const Operand& condition, const Operand& then, const Operand& other
   return make_step(Op::select, then.type, convert(ScalarType::boolean, condition), snapshot(then), snapshot(otherwise));
 }
 
+bool all_finite(const Operand& x) {
+  return reduce(Reduction::sum, operand_of(transform(Op::is_finite, x))).value.as<Index>() == x.rows * x.cols;
+}
+
 Value replicate(const Operand& x, Index down, Index across) {
   if (down < 0 || across < 0) throw ShapeError(message("replicate: cannot make ", shape(down, across), " copies"));
   constexpr const char* purpose = "replicate: the result";
@@ -107,6 +112,7 @@ Value replicate(const Operand& x, Index down, Index across) {
     copy(device, copies, others);
     tile = adopt(tiled);
   }
+  tile = settled(current_device(), tile);
   tile.window = tile.window.through({rows, cols, {0, 0}, {x.rows == 1 ? 0 : 1, 0}, {0, x.cols == 1 ? 0 : 1}});
   return tile;
 }
@@ -137,13 +143,18 @@ Value diagonal_product(const Operand& vector, const Operand& x, Each each) {
 }
 
 Value triangular_matrix(const Operand& x, Triangle triangle, Filling filling) {
-  if (filling == Filling::adjoint && x.rows != x.cols)
+  const bool mirrors = filling == Filling::adjoint || filling == Filling::hermitian;
+  if (mirrors && x.rows != x.cols)
     throw ShapeError(message("selfadjointView: the matrix is ", shape(x), ", but must be square"));
-  const Value inside = snapshot(x);
-  const Value outside = filling == Filling::adjoint ? Value{inside.node, inside.window.transposed(), !inside.conjugated}
+  Value inside = snapshot(x);
+  if (filling == Filling::stored_zeros) return inside;
+  const Value outside = mirrors ? Value{inside.node, inside.window.transposed(), !inside.conjugated}
                         : filling == Filling::unit_diagonal ? identity(x.type, x.rows, x.cols)
                                                             : whole_number(x.type, inside, 0);
-  return masked(inside, outside, triangle, filling == Filling::zeros || filling == Filling::adjoint);
+  Value whole = masked(inside, outside, triangle, filling == Filling::zeros || mirrors);
+  if (filling != Filling::hermitian || !is_complex_type(x.type)) return whole;
+  const Value real_parts = converted(x.type, make_step(Op::real, real_type(x.type), inside));
+  return make_step(Op::select, x.type, mask(x.rows, x.cols, Op::equal), real_parts, whole);
 }
 
 Value overlay(const Operand& inside, const Operand& outside, Triangle triangle, bool with_diagonal) {

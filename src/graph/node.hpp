@@ -20,6 +20,14 @@ enum class Access {
 
 class LazyMetric;
 
+/// A copy on the host of a node, or of one window on it.
+struct Mirror {
+  HostArray host;
+  std::optional<Window> part;
+  Index brought = 0;     ///< The coefficients of this copy and of those before it.
+  bool counted = false;  ///< As a host fallback.
+};
+
 struct Node {
   Op op = Op::stored;
   ScalarType type = ScalarType::float32;
@@ -43,7 +51,7 @@ struct Node {
 
   /// Readers on several threads may fill the mirror, or move the storage to their context.
   std::mutex mirror_mutex;
-  HostArray mirror;
+  Mirror mirror;
   std::mutex storage_mutex;
   Array storage;
 };
@@ -60,6 +68,14 @@ View windowed(const View& whole, const Value& value);
 /// Whether a window shows each coefficient of a node in its own place.
 bool shows_all(const Window& window, const Node& node);
 
+/// Whether it does so as it is, or transposed.
+inline bool covers(const Window& window, const Node& node) {
+  return shows_all(window, node) || shows_all(window.transposed(), node);
+}
+
+/// An expression of up to this many coefficients is mirrored whole, so that a loop over its views costs one download.
+inline constexpr Index few_coefficients = Index{1} << 22;
+
 inline bool is_lazy(const Operand& x) { return x.value && x.value->node->lazy; }
 
 /// Whether `store` gives the argument itself.
@@ -68,8 +84,12 @@ bool is_shareable(const Operand& x);
 /// An argument as a value, for use within one call. A host argument is uploaded.
 Value value_of(Device& device, const Operand& operand);
 
-/// Gives a product its storage, unless it has that already. The caller holds its `storage_mutex`.
-void compute_product(Device& device, Node& node);
+/// Readies a window on a product. The whole is computed once and kept as the node's storage. A part is computed alone
+/// and returned, unless the whole is there already.
+std::optional<Array> compute_product(Device& device, const Value& product);
+
+/// The same value with no product left to compute, so that it holds no factors, and is cheap to read many times.
+Value settled(Device& device, const Value& value);
 
 /// A value in `device`'s memory, in the layout that it has: moved there if need be, and computed if an expression.
 Array resident(Device& device, const Value& value);

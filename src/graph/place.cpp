@@ -97,10 +97,13 @@ Value Place::snapshot() const {
 HostArray Place::coefficient(Index row, Index col) const {
   if (row < 0 || row >= window_.rows || col < 0 || col >= window_.cols)
     throw ShapeError(message("a ", shape(window_), " matrix has no coefficient (", row, ", ", col, ")"));
-  // A loop over the coefficients of few enough distances costs one download, as over any other matrix.
-  constexpr Index few = Index{1} << 22;
-  if (node()->lazy && shows_all(window_, *node()) && window_.rows * window_.cols <= few) mirror(read());
-  return mirror(read().through({1, 1, {row, col}}));
+  // A loop over the coefficients costs one download. Of distances that holds only if they are few, and all in view.
+  const Node& shown = *node();
+  const bool few = covers(window_, shown) && window_.rows * window_.cols <= few_coefficients;
+  const bool alone = shown.access == Access::borrowed || (shown.lazy && !few);
+  if (alone) return mirror(read().through({1, 1, {row, col}}));
+  const HostArray all = mirror(read());
+  return {all.view.block(row, col, 1, 1), all.owner};
 }
 
 const void* Place::lasting_coefficient(Index row, Index col) const {
@@ -156,6 +159,32 @@ void Place::replace(Value stored) {
   }
 }
 
+void Place::take(Place other) noexcept {
+  const bool same_shape = other.window_.rows == window_.rows && other.window_.cols == window_.cols;
+  if (slot_ && same_shape && other.slot_.use_count() == 1) {
+    node() = std::move(other.node());
+  } else {
+    *this = std::move(other);
+  }
+}
+
+void Place::reshape(Index rows, Index cols, bool by_rows) {
+  if (rows == 0 || cols == 0) return replace(make_node(Op::stored, type_, rows, cols));
+  Device& device = current_device();
+  const auto reshaped = [](const Array& array, Index height, Index width) {
+    return adopt(array.showing({array.data, array.type, height, width, 1, height}));
+  };
+  if (by_rows) {
+    const Array turned = copy_of(device, read().transposed()).node->storage;
+    return replace(copy_of(device, reshaped(turned, cols, rows).transposed()));
+  }
+  // Memory that nothing else sees needs no copy.
+  const Node& old = *node();
+  const bool reuses = slot_.use_count() == 1 && node().use_count() == 1 && is_shareable(operand_of(read())) &&
+                      old.storage.contiguous() && old.storage.buffer.use_count() == 1;
+  replace(reshaped(reuses ? old.storage : copy_of(device, read()).node->storage, rows, cols));
+}
+
 Value snapshot(const Operand& x) {
   if (!x.value) return value_of(current_device(), x);
   const Value& value = *x.value;
@@ -201,7 +230,7 @@ Array writable(const Place& place, std::initializer_list<Operand*> sources) {
   for (Operand* source : sources) {
     if (source->compact) source->value = value_of(device, *source);
     if (!source->value) source->host();  // A host expression may read the mirror.
-    if (source->value && overlaps(*source->value, *node)) settle_products(device, *source->value);
+    if (source->value && overlaps(*source->value, *node)) source->value = settled(device, *source->value);
     if (source->value && overlaps(*source->value, *node)) source->value = copy_of(device, *source->value);
   }
   make_exclusive(device, node);

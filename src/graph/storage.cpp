@@ -88,9 +88,11 @@ Array resident(Device& device, const Value& value) {
     return allocate(device, node.type, value.rows(), value.cols(), "a matrix");
   if (node.op == Op::distance) return resident_distances(device, value);
   if (node.op != Op::stored && node.op != Op::product) return copy_of(device, value).node->storage;
+  if (node.op == Op::product) {
+    if (auto part = compute_product(device, value)) return std::move(*part);
+  }
 
   const std::lock_guard lock(node.storage_mutex);
-  if (node.op == Op::product) compute_product(device, node);
   Array& storage = node.storage;
   if (&storage.device() != &device) {
     if (node.access == Access::ours) {

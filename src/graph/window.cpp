@@ -28,4 +28,9 @@ void throw_cannot_assign(Index rows, Index cols, Index needed_rows, Index needed
                            " x ", size(needed_cols)));
 }
 
+void throw_ragged(Index row, Index length, Index first_length) {
+  throw ShapeError(
+      message("GpuMatrix: row ", row, " of the list has ", length, " coefficients, but row 0 has ", first_length));
+}
+
 }  // namespace eigenlift::detail

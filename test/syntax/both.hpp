@@ -63,6 +63,16 @@ void check_both(double tolerance, const Text& text, const Inputs&... inputs) {
   seen.check_against(expected, tolerance);
 }
 
+/// The same for a text that may run on the host mirror.
+template <class Text, class... Inputs>
+void check_both_with_fallbacks(double tolerance, const Text& text, const Inputs&... inputs) {
+  Results expected;
+  Results seen;
+  text(expected, Inputs(inputs)...);
+  text(seen, on_device(inputs)...);
+  seen.check_against(expected, tolerance);
+}
+
 /// Whether `body` needs no more than this many bytes beyond those in use.
 boost::test_tools::assertion_result needs_at_most(std::size_t bytes, const std::function<void()>& body);
 

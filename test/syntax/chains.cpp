@@ -85,7 +85,7 @@ REAL_TEST_CASE(reductions_are_exact_on_whole_numbers_at_any_shape) {
     }
     const el::GpuMatrix<T> stored = padded;
     const el::GpuMatrix<T> turned = stored.topRows(rows).transpose();
-    for (const auto& a : {stored.topRows(rows), turned.transpose()}) {
+    for (const auto& a : std::array<decltype(stored.topRows(rows)), 2>{stored.topRows(rows), turned.transpose()}) {
       BOOST_TEST_CONTEXT(rows << " x " << cols) {
         BOOST_CHECK(same(a.rowwise().sum(), row_sums) && same(a.colwise().sum().transpose(), col_sums));
         BOOST_CHECK(same(el::argmin_rows(a), least) && same(el::argmax_rows(a.transpose()), most));

@@ -53,6 +53,70 @@ TEST_CASE(products_go_straight_to_their_destination) {
   BOOST_CHECK(!(0.0 * (Gpu::Constant(2, 2, quiet_nan<double>).eval() * Gpu::Ones(2, 2))).eval().allFinite());
 }
 
+TEST_CASE(a_part_of_a_product_is_the_same_as_in_the_whole) {
+  using Complex = std::complex<double>;
+  const el::GpuMatrix<Complex> a = gaussian<Complex>(9, 4, 1);
+  const el::GpuMatrix<Complex> b = gaussian<Complex>(4, 7, 2);
+  const auto parts = [&](Results& results, const auto& p) {
+    SHOW(p.block(2, 1, 5, 3), p.row(3), p.col(6), p.diagonal(), p.diagonal(2), p.diagonal(-3).tail(2), p.trace());
+    SHOW(p.adjoint().block(1, 2, 3, 5), p.adjoint().diagonal(1).transpose(), p.block(8, 6, 1, 1), (2.0 * p).row(1));
+    SHOW(p.diagonal().replicate(1, 3), (p.rowwise() - p.row(2)).bottomRows(2), p.topRows(2) * p.adjoint().col(0));
+    SHOW((p + p.conjugate()).conjugate().leftCols(4) * b, p.topRows(4) + p.bottomRows(4), p.topRows(0));
+    el::GpuMatrix<Complex> c = a;
+    c.topRows(3) -= p.block(1, 2, 4, 3).adjoint();
+    SHOW(c, p, p.diagonal(1));
+  };
+  Results expected;
+  Results seen;
+  parts(expected, el::matmul(a, b));
+  in_strict_context([&] { parts(seen, a * b); });
+  seen.check_against(expected, 1e-14);
+}
+
+TEST_CASE(a_part_of_a_product_costs_in_proportion_to_it) {
+  constexpr Index tall = 200'000;
+  const MatrixXd h = (2 * gaussian<double>(tall, 16, 4)).array().round();
+  const VectorXd squares = h.rowwise().squaredNorm();
+  const VectorXd fifth = h * h.row(5).transpose();
+  in_context({0, nullptr, 40 * tall * sizeof(double)}, [&] {
+    Gpu x = h;
+    {
+      const auto gram = x * x.transpose();
+      BOOST_CHECK(same(gram.diagonal(), squares) && gram.trace() == squares.sum());
+      BOOST_CHECK(same(gram.col(5), fifth) && same(gram.row(5), fifth.transpose()));
+      BOOST_CHECK(same(gram.block(7, 5, 3, 1), fifth.segment(7, 3)) && same(gram.topRows(9).col(5), fifth.head(9)));
+      BOOST_CHECK((2 * gram + Gpu::Identity(tall, tall)).trace() == 2 * squares.sum() + tall);
+      BOOST_CHECK(same(gram.diagonal().asDiagonal() * x.col(0), squares.cwiseProduct(h.col(0))));
+      BOOST_CHECK(same(x.transpose() * gram.col(5), h.transpose() * fifth));
+      el::reset_stats();
+      for (Index i = 0; i < 9; ++i) BOOST_TEST(gram.diagonal()(i) == squares(i));
+      BOOST_CHECK(moved(0, 1, 1));
+    }
+    x.col(0) = (x * x.transpose()).diagonal();
+    BOOST_CHECK(same(x.col(0), squares));
+  });
+}
+
+TEST_CASE(parts_of_a_large_expression_are_mirrored_until_the_whole_is_cheaper) {
+  constexpr Index rows = 1'100'000;
+  const auto large = el::GpuVector<float>::Ones(rows).replicate(1, 4) * 2;
+  BOOST_CHECK(large.col(0)(5) == 2 && el::stats().bytes_downloaded == rows * sizeof(float));
+  for (Index k = 0; k < 40; ++k) BOOST_TEST(large.col(k % 4)(k) == 2);
+  BOOST_CHECK(moved(0, 4, 4));
+}
+
+TEST_CASE(adding_a_diagonal_touches_only_the_diagonal) {
+  const VectorXd h = VectorXd::LinSpaced(n, 1, n);
+  const el::GpuVector<double> v = h;
+  Gpu k = Gpu::Constant(n, n, -0.0);
+  k += v.asDiagonal();
+  k += h.asDiagonal();
+  BOOST_CHECK(needs_at_most(2 * column_bytes, [&] { k -= (k.diagonal() / 2).asDiagonal(); }));
+  const MatrixXd seen = k;
+  BOOST_CHECK(seen.diagonal() == h && std::signbit(seen(1, 0)) && std::signbit(seen(0, 1)));  // −0 + 0 would be +0.
+  CHECK_ERROR(k.topRows(3) += v.head(3).asDiagonal(), ShapeError, "3 x 3", "3 x 200");
+}
+
 TEST_CASE(writing_a_view_costs_in_proportion_to_it) {
   MatrixXd h = gaussian<double>(n, n, 3).array().round();
   Gpu k = h;
@@ -132,6 +196,31 @@ TEST_CASE(the_rest_of_eigen_is_a_counted_fallback) {
     g.setOnes();
     CHECK_ERROR(g.ldlt(), HostFallback, "strict", "to_host()");
     CHECK_ERROR(g.prod(), HostFallback, "strict", "to_host()");
+  });
+}
+
+TEST_CASE(eigens_expressions_that_copy_their_operand_are_counted_too) {
+  const MatrixXd h = gaussian<double>(3, 3, 6);
+  Gpu g = h;
+  in_strict_context([&] {
+    CHECK_ERROR(Gpu(g.colwise().homogeneous()), HostFallback, "strict");
+    CHECK_ERROR(VectorXd(g.col(0).homogeneous()), HostFallback, "strict");
+    CHECK_ERROR(MatrixXd(g.derived() * g.derived()), HostFallback, "strict");
+  });
+  el::reset_stats();
+  BOOST_CHECK(same(g.colwise().homogeneous(), h.colwise().homogeneous()));
+  BOOST_CHECK(same(g.rowwise().homogeneous(), h.rowwise().homogeneous()) && moved(0, 1, 1));
+}
+
+TEST_CASE(eigens_decompositions_download_once) {
+  const MatrixXd h{{4, 1}, {1, 3}};
+  in_strict_context([&] {
+    Gpu g = h;
+    BOOST_CHECK(Eigen::LLT<MatrixXd>(g).matrixLLT() == h.llt().matrixLLT() && moved(1, 1));
+    CHECK_ERROR(g.prod(), HostFallback, "strict");
+    g *= 4;
+    BOOST_CHECK(Eigen::LDLT<MatrixXd>(g).vectorD() == 4 * h.ldlt().vectorD() && moved(0, 1));
+    BOOST_CHECK(Eigen::LLT<MatrixXd>(std::as_const(g)).matrixL()(0, 0) == 4 && moved(0, 1));
   });
 }
 

@@ -27,8 +27,15 @@ enum class Each { column, row };
 /// The rows × cols matrix of which each column or row is `vector`.
 Value broadcast(const Operand& vector, Each each, Index rows, Index cols);
 
-/// What stands beside a triangle: zeros, and on the diagonal its own entries, ones or zeros; or its adjoint.
-enum class Filling { zeros, unit_diagonal, zero_diagonal, adjoint };
+/// What stands beside a triangle, and on its diagonal if not its own entries.
+enum class Filling {
+  zeros,
+  stored_zeros,   ///< The matrix has them already.
+  unit_diagonal,  ///< Zeros, and ones on the diagonal.
+  zero_diagonal,
+  adjoint,
+  hermitian  ///< Its adjoint, and the real parts on the diagonal.
+};
 
 /// Dense forms of structured matrices.
 Value diagonal_matrix(const Operand& vector);
@@ -43,6 +50,12 @@ Value deferred_product(const Operand& a, const Operand& b);
 /// diag(vector) x if `each` is a column, and x diag(vector) if it is a row.
 Value diagonal_product(const Operand& vector, const Operand& x, Each each);
 
+enum class TriangleOn { left, right };
+
+/// a b, where the factor on one side is a triangle beside zeros. Those multiply nothing, so an infinity in the other
+/// factor reaches only the sums that it is a term of. Unless that factor is a vector, the host waits to look for one.
+Value triangular_product(const Operand& a, const Operand& b, TriangleOn side, Triangle triangle, Filling filling);
+
 struct Reduced {
   Number value;    ///< Of the operand's type, except that a sum of bools is an Index.
   Index position;  ///< Of the first minimum or maximum, counted column by column.
@@ -53,6 +66,13 @@ Reduced reduce(Reduction reduction, const Operand& x, Nans nans = Nans::win);
 
 /// Reduces each column into a row vector, or each row into a column vector.
 Value reduce_each(Each each, Reduction reduction, const Operand& x);
+
+/// Whether real or complex numbers have no infinity or NaN among them. Waits for the answer.
+bool all_finite(const Operand& x);
+
+/// Means of real or complex numbers, also where their sum overflows. The host waits to learn whether it does.
+Number mean_of(const Operand& x);
+Value mean_of_each(Each each, const Operand& x);
 
 /// The column of each row's first minimum or maximum, with NaN last.
 Value locate_in_rows(Reduction reduction, const Operand& x);

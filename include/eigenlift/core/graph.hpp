@@ -85,6 +85,12 @@ class Place {
   /// The same with a result of `store`.
   void replace(Value stored);
 
+  /// Moves a whole matrix here, with its views. If it has none, this one's views follow unless the shape changes.
+  void take(Place other) noexcept;
+
+  /// Gives a whole matrix another shape of its size, and keeps its coefficients in order: by rows, or by columns.
+  void reshape(Index rows, Index cols, bool by_rows);
+
   /// The node in the slot, for the library to write to. The place must not be empty.
   std::shared_ptr<Node>& node() const;
 
@@ -110,11 +116,14 @@ Index rows_per_member(Index rows, Index count);
 /// Computes `source`, and only then asks for the host memory to copy it to: a failure leaves that untouched.
 void download(const Value& source, const std::function<View()>& destination);
 
-/// The value on the host. Filling the cache behind it counts as a host fallback.
-HostArray mirror(const Value& value);
+/// The value on the host, from a cache. The first fallback to read what was put there is counted.
+HostArray mirror(const Value& value, bool is_fallback = true);
 
 /// Throws ShapeError, for a value of the first shape and a destination that needs the second (negative for any).
 [[noreturn]] void throw_cannot_assign(Index rows, Index cols, Index needed_rows, Index needed_cols);
+
+/// Throws ShapeError, for a row of a list of lists whose length is not that of the first.
+[[noreturn]] void throw_ragged(Index row, Index length, Index first_length);
 
 /// Throws ShapeError unless `index` is one of `count` members.
 void check_member(Index index, Index count);

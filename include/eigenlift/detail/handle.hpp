@@ -53,7 +53,13 @@ template <class T, int Rows, int Cols, class Kind, bool Writable>
 class Handle : public Reductions<T, Rows, Cols, Kind> {
   static_assert(is_storable<T>, "a GpuMatrix holds float, double, their std::complex, Eigen::Index or bool");
   using Base = Reductions<T, Rows, Cols, Kind>;
-  using Expression = Handle<T, Rows, Cols, Kind>;
+  static constexpr Order order = order_for<Rows, Cols, Kind>;
+  using Expression = Following<T, Rows, Cols, Kind, order>;
+  using ViewedKind = Reordered<Rows, Cols, Eigen::MatrixXpr, order & row_major>;
+  template <class Xpr, bool Writes>
+  using Wrapped = Handle<T, Rows, Cols, Reordered<Rows, Cols, Xpr, order>, Writes>;
+  template <bool Writes>
+  using Transposed = Handle<T, Cols, Rows, TransposedKind<Rows, Cols, Kind>, Writes>;
 
  public:
   using Base::cols;
@@ -62,18 +68,17 @@ class Handle : public Reductions<T, Rows, Cols, Kind> {
   explicit Handle(Place place) noexcept : Base(std::move(place)) {}
   explicit Handle(Value value) : Base(Place(std::move(value))) {}
   Handle(const Handle& other) : Base(other.place_) {}
+  /// The same view, from one that differs only in its storage order.
+  template <class Other, std::enable_if_t<std::is_same_v<XprOf<Other>, XprOf<Kind>>, int> = 0>
+  Handle(const Handle<T, Rows, Cols, Other, Writable>& other) : Base(place_of(other)) {}
 
-  /// One download, into a new Eigen object.
-  typename Base::PlainObject to_host() const {
-    typename Base::PlainObject host;
-    host = this->derived();  // Eigen's constructor would allocate before we could refuse the size.
-    return host;
-  }
+  /// One download, into a new Eigen object of the default order.
+  auto to_host() const { return downloaded(Leaf<T, Rows, Cols, XprOf<Kind>>(place_)); }
 
   /// The value, computed once and kept on the device.
   auto eval() const {
     if constexpr (!is_array<Kind> && Rows == vector_or_dynamic(Rows) && Cols == vector_or_dynamic(Cols)) {
-      return GpuMatrix<T, Rows, Cols>(*this);
+      return GpuMatrix<T, Rows, Cols, options_for(Rows, Cols, order)>(*this);
     } else {
       return Expression(store(to_operand(*this)));
     }
@@ -81,17 +86,21 @@ class Handle : public Reductions<T, Rows, Cols, Kind> {
 
   // Views.
 
-  auto array() { return Handle<T, Rows, Cols, Eigen::ArrayXpr, Writable>(place_); }
-  auto array() const { return Handle<T, Rows, Cols, Eigen::ArrayXpr>(place_); }
-  auto matrix() { return Handle<T, Rows, Cols, Eigen::MatrixXpr, Writable>(place_); }
-  auto matrix() const { return Handle<T, Rows, Cols, Eigen::MatrixXpr>(place_); }
-  auto adjoint() const { return Handle<T, Cols, Rows, Kind>(place_of(transpose()).conjugate()); }
+  auto array() { return Wrapped<Eigen::ArrayXpr, Writable>(place_); }
+  auto array() const { return Wrapped<Eigen::ArrayXpr, false>(place_); }
+  auto matrix() { return Wrapped<Eigen::MatrixXpr, Writable>(place_); }
+  auto matrix() const { return Wrapped<Eigen::MatrixXpr, false>(place_); }
+  auto transpose() { return Transposed<Writable>(place_.showing(place_.window().transposed())); }
+  auto transpose() const { return Transposed<false>(place_.showing(place_.window().transposed())); }
+  auto adjoint() const {
+    using Conjugated = Handle<T, Cols, Rows, Reordered<Cols, Rows, Kind, order_of_complex_adjoint<Kind>()>>;
+    return std::conditional_t<is_complex<T>, Conjugated, Transposed<false>>(place_of(transpose()).conjugate());
+  }
   auto rowwise() { return Vectorwise<T, Rows, Cols, Kind, Writable, Each::row>(place_); }
   auto rowwise() const { return Vectorwise<T, Rows, Cols, Kind, false, Each::row>(place_); }
   auto colwise() { return Vectorwise<T, Rows, Cols, Kind, Writable, Each::column>(place_); }
   auto colwise() const { return Vectorwise<T, Rows, Cols, Kind, false, Each::column>(place_); }
 
-  EIGENLIFT_VIEW(, transpose(), Cols, Rows, place_.window().transposed())
   EIGENLIFT_VIEW(template <int Offset = 0>, diagonal(Index offset = Offset), Dynamic, 1,
                  place_.window().diagonal(offset))
   EIGENLIFT_VIEW(, row(Index i), 1, Cols, part(i, 0, 1, cols()))
@@ -113,15 +122,15 @@ class Handle : public Reductions<T, Rows, Cols, Kind> {
 
   template <unsigned Mode>
   auto triangularView() {
-    return TriangularHandle<T, Rows, Cols, Mode, Writable>(place_);
+    return TriangularHandle<T, Rows, Cols, ViewedKind, Mode, Writable>(place_);
   }
   template <unsigned Mode>
   auto triangularView() const {
-    return TriangularHandle<T, Rows, Cols, Mode>(place_);
+    return TriangularHandle<T, Rows, Cols, ViewedKind, Mode>(place_);
   }
   template <unsigned UpLo>
   auto selfadjointView() const {
-    return SelfAdjointHandle<T, Rows, Cols, UpLo>(place_);
+    return SelfAdjointHandle<T, Rows, Cols, ViewedKind, UpLo>(place_);
   }
   auto asDiagonal() const { return DiagonalHandle<T, Rows, Cols>(snapshot(to_operand(*this))); }
 
@@ -176,11 +185,11 @@ class Handle : public Reductions<T, Rows, Cols, Kind> {
   }
   template <class X>
   Handle& operator+=(const X& other) {
-    return update(Op::add, source(other));
+    return accumulate(Op::add, other);
   }
   template <class X>
   Handle& operator-=(const X& other) {
-    return update(Op::subtract, source(other));
+    return accumulate(Op::subtract, other);
   }
   template <class X>
   Handle& operator*=(const X& other) {
@@ -219,8 +228,11 @@ class Handle : public Reductions<T, Rows, Cols, Kind> {
  protected:
   using Base::place_;
 
-  /// Coefficient k, counted column by column.
-  Cell cell_of(Index k) const { return cols() == 1 || rows() == 0 ? Cell{k, 0} : Cell{k % rows(), k / rows()}; }
+  /// Coefficient k, counted in the storage order.
+  Cell cell_of(Index k) const {
+    if (cols() == 1 || this->size() == 0) return {k, 0};
+    return (order & row_major) != 0 ? Cell{k / cols(), k % cols()} : Cell{k % rows(), k / rows()};
+  }
 
  private:
   static constexpr int segment_rows(int size) { return Cols == 1 ? size : 1; }
@@ -230,7 +242,7 @@ class Handle : public Reductions<T, Rows, Cols, Kind> {
   auto view(const Window& window) const {
     if ((M != Dynamic && M != window.rows) || (N != Dynamic && N != window.cols))
       throw_cannot_assign(window.rows, window.cols, M, N);
-    return Handle<T, M, N, Kind, Writes>(place_.showing(window));
+    return Following<T, M, N, Kind, order, Writes>(place_.showing(window));
   }
 
   Window part(Index i, Index j, Index m, Index n) const { return place_.window().block(i, j, m, n); }
@@ -248,7 +260,7 @@ class Handle : public Reductions<T, Rows, Cols, Kind> {
     } else if constexpr (is_eigen<X>) {
       return to_operand(GpuMatrix<T>(other));
     } else {
-      static_assert(std::is_same_v<Kind, Eigen::ArrayXpr>, "assign or add a scalar to a matrix through .array()");
+      static_assert(is_array<Kind>, "assign or add a scalar to a matrix through .array()");
       return constant_like(*this, T(other));
     }
   }
@@ -261,6 +273,19 @@ class Handle : public Reductions<T, Rows, Cols, Kind> {
     static_assert(!std::is_same_v<T, bool>, "combine masks with && and ||, or convert them with .cast<T>()");
     target().update(op, std::move(other));
     return *this;
+  }
+
+  /// A diagonal matrix changes only the diagonal.
+  template <class X>
+  Handle& accumulate(Op op, const X& other) {
+    if constexpr (is_diagonal<X>) {
+      if (other.rows() != rows() || other.cols() != cols())
+        throw_cannot_assign(other.rows(), other.cols(), rows(), cols());
+      target().showing(place_.window().diagonal(0)).update(op, to_source<Dynamic, 1, T>(other.diagonal()));
+      return *this;
+    } else {
+      return update(op, source(other));
+    }
   }
 };
 

@@ -6,10 +6,17 @@
 #include <utility>
 
 #include "eigenlift/core/expression.hpp"
-
-static_assert(EIGEN_VERSION_AT_LEAST(3, 4, 0), "eigenlift needs Eigen 3.4 or later");
+#include "eigenlift/detail/kind.hpp"
 
 namespace eigenlift::detail {
+
+/// Who holds a Leaf, which decides what it costs to copy it or to assign it to the host.
+enum class Holder : unsigned char {
+  user,          ///< An assignment is a plain download.
+  view,          ///< The same, and a copy is the same view, for the Eigen views that ours derive from.
+  node,          ///< One of Eigen's own expressions, which runs on the host: an assignment is a fallback.
+  decomposition  ///< One that may assign it twice, and so shares one download through the mirror.
+};
 
 /// A read-only Eigen expression that reads a host mirror, so that every read-only operation compiles.
 ///
@@ -21,13 +28,11 @@ class Leaf : public Eigen::internal::dense_xpr_base<Leaf<T, Rows, Cols, Kind>>::
   using Nested = Leaf;
   using NestedExpression = Leaf;
 
-  explicit Leaf(Place place) noexcept : place_(std::move(place)) {}
+  explicit Leaf(Place place, Holder holder = Holder::user) noexcept : place_(std::move(place)), holder_(holder) {}
   /// Eigen's nodes copy their operands, which makes them snapshots like our own.
-  Leaf(const Leaf& other) : Leaf(other.lends_ ? other.place_ : Place(other.place_.snapshot())) {}
+  Leaf(const Leaf& other)
+      : Leaf(other.holder_ == Holder::view ? other.place_ : Place(other.place_.snapshot()), Holder::node) {}
   Leaf& operator=(const Leaf&) = delete;
-
-  /// A leaf whose copy is the same view, for the Eigen views that ours derive from.
-  static Leaf lend(const Place& place) { return Leaf(place, true); }
 
   Index rows() const noexcept { return place_.window().rows; }
   Index cols() const noexcept { return place_.window().cols; }
@@ -35,19 +40,26 @@ class Leaf : public Eigen::internal::dense_xpr_base<Leaf<T, Rows, Cols, Kind>>::
   /// For `host *= G`, which like any assignment to the host is a plain download.
   template <class Destination>
   void applyThisOnTheRight(Destination& destination) const {
-    destination = destination * this->eval();
+    destination = destination * downloaded(*this);
   }
 
   friend const Place& place_of(const Leaf& leaf) { return leaf.place_; }
+  friend Holder holder_of(const Leaf& leaf) { return leaf.holder_; }
 
  protected:
   Place place_;
 
  private:
-  Leaf(Place place, bool lends) noexcept : place_(std::move(place)), lends_(lends) {}
-
-  bool lends_ = false;
+  Holder holder_;
 };
+
+/// A host copy that is made by a plain download.
+template <class T, int Rows, int Cols, class Kind>
+auto downloaded(const Leaf<T, Rows, Cols, Kind>& x) {
+  typename Leaf<T, Rows, Cols, Kind>::PlainObject host;
+  host = Leaf<T, Rows, Cols, Kind>(place_of(x));  // Eigen's constructor would allocate before we could refuse the size.
+  return host;
+}
 
 /// A host copy that is made from the mirror, and so counts as a fallback.
 template <class T, int Rows, int Cols, class Kind>
@@ -85,10 +97,6 @@ constexpr Op op_of() {
   if (std::is_same_v<Functor, in::scalar_product_op<T, T>>) return Op::multiply;
   return std::is_same_v<Functor, in::scalar_quotient_op<T, T>> ? Op::divide : Op::stored;
 }
-
-/// Eigen::MatrixXpr or Eigen::ArrayXpr.
-template <class X>
-using KindOf = typename Eigen::internal::traits<typename X::PlainObject>::XprKind;
 
 /// Whether X's coefficients can be read where they lie. Eigen 3.4's IndexedView claims so but has no `data()`, and
 /// the wrappers declare one whether or not they can forward it.
@@ -147,8 +155,8 @@ namespace Eigen::internal {
 /// With no NestByRefBit Eigen's nodes hold a Leaf by value, and with no LvalueBit they cannot write to it.
 template <class T, int Rows, int Cols, class Kind>
 struct traits<eigenlift::detail::Leaf<T, Rows, Cols, Kind>> : traits<Matrix<T, Rows, Cols>> {
-  using XprKind = Kind;
-  enum { Flags = traits<Matrix<T, Rows, Cols>>::Flags & RowMajorBit };
+  using XprKind = eigenlift::detail::XprOf<Kind>;
+  enum { Flags = eigenlift::detail::order_for<Rows, Cols, Kind> };
 };
 
 template <class T, int Rows, int Cols, class Kind>
@@ -157,9 +165,15 @@ struct evaluator<eigenlift::detail::Leaf<T, Rows, Cols, Kind>>
   using XprType = eigenlift::detail::Leaf<T, Rows, Cols, Kind>;
   using Scalar = T;
   using CoeffReturnType = T;
-  enum { CoeffReadCost = NumTraits<T>::ReadCost, Alignment = 0, Flags = unsigned{XprType::Flags} | LinearAccessBit };
+  enum {
+    CoeffReadCost = NumTraits<T>::ReadCost,
+    Alignment = 0,
+    Flags = (unsigned{XprType::Flags} & RowMajorBit) | LinearAccessBit
+  };
 
-  explicit evaluator(const XprType& leaf) : mirror_(eigenlift::detail::mirror(place_of(leaf).read())) {}
+  explicit evaluator(const XprType& leaf)
+      : mirror_(eigenlift::detail::mirror(place_of(leaf).read(),
+                                          holder_of(leaf) != eigenlift::detail::Holder::decomposition)) {}
 
   T coeff(Index row, Index col) const { return eigenlift::detail::coefficient<T>(mirror_.view, row, col); }
   T coeff(Index k) const {
@@ -205,13 +219,15 @@ struct Assignment<Destination, eigenlift::detail::Leaf<T, Rows, Cols, Kind>, Fun
     constexpr bool assigns = std::is_same_v<Functor, assign_op<typename Destination::Scalar, T>>;
     constexpr bool resizes = assigns && el::is_resizable<Destination>;
     el::check_destination<resizes>(destination, source.rows(), source.cols());
-    if constexpr (std::is_same_v<Functor, assign_op<T, T>> && el::is_strided<Destination>) {
+    if (holder_of(source) == el::Holder::node || holder_of(source) == el::Holder::decomposition) {
+      call_dense_assignment_loop(destination, source, functor);
+    } else if constexpr (std::is_same_v<Functor, assign_op<T, T>> && el::is_strided<Destination>) {
       el::download(place_of(source).read(), [&] {
         if constexpr (resizes) destination.resize(source.rows(), source.cols());
         return el::view_of(destination);
       });
     } else {
-      call_assignment_no_alias(destination, source.eval(), functor);
+      call_assignment_no_alias(destination, el::downloaded(source), functor);
     }
   }
 };
@@ -224,7 +240,7 @@ struct Assignment<Destination, CwiseUnaryOp<eigenlift::detail::CastOnHost<U>, EI
     constexpr bool assigns = std::is_same_v<Functor, assign_op<typename Destination::Scalar, U>>;
     eigenlift::detail::check_destination<assigns && eigenlift::detail::is_resizable<Destination>>(
         destination, source.rows(), source.cols());
-    call_assignment_no_alias(destination, source.nestedExpression().eval().template cast<U>(), functor);
+    call_assignment_no_alias(destination, downloaded(source.nestedExpression()).template cast<U>(), functor);
   }
 };
 
@@ -251,10 +267,54 @@ struct Assignment<Destination, SelfAdjointView<EIGENLIFT_LEAF, UpLo>, Functor, E
 template <class Destination, class T, int Rows, int Cols, class Kind, class Functor>
 struct Assignment<Destination, DiagonalWrapper<EIGENLIFT_LEAF>, Functor, Diagonal2Dense> {
   static void run(Destination& destination, const DiagonalWrapper<EIGENLIFT_LEAF>& source, const Functor& functor) {
-    call_assignment_no_alias(destination, source.diagonal().eval().asDiagonal(), functor);
+    call_assignment_no_alias(destination, downloaded(source.diagonal()).asDiagonal(), functor);
   }
 };
 
 #undef EIGENLIFT_LEAF
 
+/// This only chooses the DenseCoeffsBase below.
+template <class T, int Rows, int Cols, class Kind>
+struct accessors_level<eigenlift::detail::Leaf<T, Rows, Cols, Kind>> {
+  enum { has_direct_access = 0, has_write_access = 0, value = WriteAccessors };
+};
+
 }  // namespace Eigen::internal
+
+namespace Eigen {
+
+/// Given a matrix that is not const, Eigen's LLT and LDLT hope to work in place: they copy `derived()` once to make
+/// their member, and once more to compute. Nothing else calls that on an EigenBase, so here it says who is asking.
+template <class T, int Rows, int Cols, class Kind>
+struct EigenBase<eigenlift::detail::Leaf<T, Rows, Cols, Kind>> {
+  using Index = Eigen::Index;
+  using StorageKind = Dense;
+  using Derived = eigenlift::detail::Leaf<T, Rows, Cols, Kind>;
+
+  Derived derived() { return Derived(place_of(const_derived()), eigenlift::detail::Holder::decomposition); }
+  EIGEN_DEVICE_FUNC const Derived& derived() const { return const_derived(); }
+  EIGEN_DEVICE_FUNC const Derived& const_derived() const { return static_cast<const Derived&>(*this); }
+  EIGEN_DEVICE_FUNC Derived& const_cast_derived() const { return const_cast<Derived&>(const_derived()); }
+
+  EIGEN_DEVICE_FUNC Index rows() const noexcept { return derived().rows(); }
+  EIGEN_DEVICE_FUNC Index cols() const noexcept { return derived().cols(); }
+  EIGEN_DEVICE_FUNC Index size() const noexcept { return rows() * cols(); }
+
+  template <class Destination>
+  void applyThisOnTheLeft(Destination& destination) const {
+    destination = derived() * destination;
+  }
+};
+
+/// From here on, `derived()` is the object itself again.
+template <class T, int Rows, int Cols, class Kind>
+class DenseCoeffsBase<eigenlift::detail::Leaf<T, Rows, Cols, Kind>, WriteAccessors>
+    : public DenseCoeffsBase<eigenlift::detail::Leaf<T, Rows, Cols, Kind>, ReadOnlyAccessors> {
+  using Derived = eigenlift::detail::Leaf<T, Rows, Cols, Kind>;
+
+ public:
+  EIGEN_DEVICE_FUNC Derived& derived() { return this->const_cast_derived(); }
+  EIGEN_DEVICE_FUNC const Derived& derived() const { return this->const_derived(); }
+};
+
+}  // namespace Eigen

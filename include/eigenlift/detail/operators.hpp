@@ -35,22 +35,22 @@ constexpr bool are_masks() {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators and names.
-#define EIGENLIFT_OPERATOR(symbol, op, matrices, first, second)                                      \
+#define EIGENLIFT_OPERATOR(symbol, op, matrices, reversed)                                           \
   template <class L, class R, std::enable_if_t<offers<Op::op, Matrices::matrices, L, R>(), int> = 0> \
   auto operator symbol(const L& a, const R& b) {                                                     \
-    return coefficient_wise<Op::op>(first, second);                                                  \
+    return coefficient_wise<Op::op, reversed>(a, b);                                                 \
   }
 // NOLINTEND(bugprone-macro-parentheses)
-EIGENLIFT_OPERATOR(+, add, both, a, b)
-EIGENLIFT_OPERATOR(-, subtract, both, a, b)
-EIGENLIFT_OPERATOR(*, multiply, with_scalar, a, b)
-EIGENLIFT_OPERATOR(/, divide, scalar_on_right, a, b)
-EIGENLIFT_OPERATOR(<, less, none, a, b)
-EIGENLIFT_OPERATOR(>, less, none, b, a)
-EIGENLIFT_OPERATOR(<=, less_equal, none, a, b)
-EIGENLIFT_OPERATOR(>=, less_equal, none, b, a)
-EIGENLIFT_OPERATOR(==, equal, none, a, b)
-EIGENLIFT_OPERATOR(!=, not_equal, none, a, b)
+EIGENLIFT_OPERATOR(+, add, both, false)
+EIGENLIFT_OPERATOR(-, subtract, both, false)
+EIGENLIFT_OPERATOR(*, multiply, with_scalar, false)
+EIGENLIFT_OPERATOR(/, divide, scalar_on_right, false)
+EIGENLIFT_OPERATOR(<, less, none, false)
+EIGENLIFT_OPERATOR(>, less, none, true)
+EIGENLIFT_OPERATOR(<=, less_equal, none, false)
+EIGENLIFT_OPERATOR(>=, less_equal, none, true)
+EIGENLIFT_OPERATOR(==, equal, none, false)
+EIGENLIFT_OPERATOR(!=, not_equal, none, false)
 #undef EIGENLIFT_OPERATOR
 
 template <class L, class R, std::enable_if_t<are_masks<L, R>(), int> = 0>
@@ -95,19 +95,26 @@ constexpr bool offers_product() {
   return false;
 }
 
-template <class X>
-std::true_type derives_from_diagonal(const Eigen::DiagonalBase<X>*);
-std::false_type derives_from_diagonal(const void*);
-template <class X>
-inline constexpr bool is_diagonal = decltype(derives_from_diagonal(std::declval<const X*>()))::value;
+template <class X, unsigned Mode>
+std::integral_constant<unsigned, Mode> mode_of(const Eigen::TriangularView<X, Mode>*);
+std::integral_constant<unsigned, 0> mode_of(const void*);
 
+/// Eigen::Lower or its like for a triangular factor, and 0 for any other.
+template <class X>
+inline constexpr unsigned triangular_mode = decltype(mode_of(std::declval<const X*>()))::value;
+
+/// A factor that is not diagonal. For a triangular view it is the whole matrix.
 template <class X>
 Operand to_factor(const X& x) {
   if constexpr (is_dense<X>) {
     return to_operand(x);
+  } else if constexpr (triangular_mode<X> != 0) {
+    return to_operand(x.nestedExpression());
   } else {
     Operand operand{scalar_type<typename X::Scalar>, x.rows(), x.cols(), std::nullopt, nullptr};
-    operand.compact = [&x] { return dense_form(x); };
+    operand.compact = [&x] {
+      return triangular_matrix(to_operand(x.nestedExpression()), triangle_in(X::Mode), Filling::hermitian);
+    };
     return operand;
   }
 }
@@ -118,11 +125,20 @@ auto operator*(const L& a, const R& b) {
   using T = Mixed<typename L::Scalar, typename R::Scalar>;
   constexpr int rows = L::RowsAtCompileTime;
   constexpr int cols = R::ColsAtCompileTime;
-  using Result = std::conditional_t<rows == 1 && cols == 1, InnerProduct<T>, Handle<T, rows, cols, Eigen::MatrixXpr>>;
+  using Kind = ProductKind<rows, cols, order_of<L>, order_of<R>, is_dense<L> && is_dense<R>>;
+  using Result = std::conditional_t<rows == 1 && cols == 1, InnerProduct<T>, Handle<T, rows, cols, Kind>>;
   if constexpr (is_diagonal<L>) {
     return Result(diagonal_product(to_operand(a.diagonal()), to_operand(b), Each::column));
   } else if constexpr (is_diagonal<R>) {
     return Result(diagonal_product(to_operand(b.diagonal()), to_operand(a), Each::row));
+  } else if constexpr (triangular_mode<L> != 0 || triangular_mode<R> != 0) {
+    // If both are triangular, one is a factorisation's and has its zeros stored, so that one can count as dense.
+    constexpr bool on_left = triangular_mode<L> != 0 && (is_dense<R> || triangular_mode<R> == 0);
+    constexpr TriangleOn side = on_left ? TriangleOn::left : TriangleOn::right;
+    using Triangular = std::conditional_t<on_left, L, R>;
+    constexpr unsigned mode = triangular_mode<Triangular>;
+    constexpr Filling filling = is_dense<Triangular> ? Filling::stored_zeros : filling_in(mode);
+    return Result(triangular_product(to_factor(a), to_factor(b), side, triangle_in(mode), filling));
   } else {
     return Result(deferred_product(to_factor(a), to_factor(b)));
   }

@@ -12,13 +12,14 @@ using Eigen::Dynamic;
 template <class T, int Rows, int Cols, class Kind, bool Writable = false>
 class Handle;
 
+/// A block or a coefficient-wise step of something in the given order.
+template <class T, int Rows, int Cols, class Kind, Order Source, bool Writable = false>
+using Following = Handle<T, Rows, Cols, Reordered<Rows, Cols, Kind, Source & row_major>, Writable>;
+
 /// Marks the types that our operators take.
 struct OnDevice {};
 template <class X>
 inline constexpr bool is_on_device = std::is_base_of_v<OnDevice, X>;
-
-template <class Kind>
-inline constexpr bool is_array = std::is_same_v<Kind, Eigen::ArrayXpr>;
 
 /// A GpuMatrix knows of a size only whether it is 1.
 constexpr int vector_or_dynamic(int size) { return size == 1 ? 1 : Dynamic; }
@@ -67,26 +68,25 @@ struct Pairing {
   template <Op op>
   static constexpr bool has = has_step<op, Scalar>&& std::is_same_v<Kind, KindOf<typename Other::Shape>>;
 
-  template <class T>
-  using Result = Handle<T, common_size(X::RowsAtCompileTime, Other::Shape::RowsAtCompileTime),
-                        common_size(X::ColsAtCompileTime, Other::Shape::ColsAtCompileTime), Kind>;
-
-  /// x op y, or with `reversed`, y op x.
-  template <Op op>
-  static auto step(const X& x, const Y& y, bool reversed = false) {
+  /// x op y, or if `reversed`, y op x. It takes the order of First, the operand that is written first.
+  template <Op op, bool reversed = false, class First = X>
+  static auto step(const X& x, const Y& y) {
+    using Shape = typename Other::Shape;
+    using Result = Following<StepScalar<op, Scalar>, common_size(X::RowsAtCompileTime, Shape::RowsAtCompileTime),
+                             common_size(X::ColsAtCompileTime, Shape::ColsAtCompileTime), Kind, order_of<First>>;
     const Operand a = to_operand(x);
     const Operand b = Other::lower(x, y);
-    return Result<StepScalar<op, Scalar>>(reversed ? combine(op, b, a) : combine(op, a, b));
+    return Result(reversed ? combine(op, b, a) : combine(op, a, b));
   }
 };
 
-/// a op b, with either on the device.
-template <Op op, class L, class R>
+/// a op b, or if `reversed`, b op a, with either on the device.
+template <Op op, bool reversed = false, class L, class R>
 auto coefficient_wise(const L& a, const R& b) {
   if constexpr (is_on_device<L>) {
-    return Pairing<L, R>::template step<op>(a, b);
+    return Pairing<L, R>::template step<op, reversed>(a, b);
   } else {
-    return Pairing<R, L>::template step<op>(b, a, true);
+    return Pairing<R, L>::template step<op, !reversed, typename Partner<R, L>::Shape>(b, a);
   }
 }
 

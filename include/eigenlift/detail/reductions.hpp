@@ -11,18 +11,18 @@ namespace eigenlift::detail {
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name.
 
 /// All of Eigen's forms: with no position, an index, or a row and a column, and with or without a choice for NaN.
-#define EIGENLIFT_EXTREME(name, reduction)                               \
-  template <int NaNPropagation = Eigen::PropagateFast>                   \
-  T name() const {                                                       \
-    return extreme(reduction, NaNPropagation).value.template as<T>();    \
-  }                                                                      \
-  template <int NaNPropagation, class Position, class... Column>         \
-  T name(Position* position, Column... col) const {                      \
-    return locate(extreme(reduction, NaNPropagation), position, col...); \
-  }                                                                      \
-  template <class Position, class... Column>                             \
-  T name(Position* position, Column... col) const {                      \
-    return name<Eigen::PropagateFast>(position, col...);                 \
+#define EIGENLIFT_EXTREME(name, reduction)                                                 \
+  template <int NaNPropagation = Eigen::PropagateFast>                                     \
+  T name() const {                                                                         \
+    return extreme(reduction, NaNPropagation, false).value.template as<T>();               \
+  }                                                                                        \
+  template <int NaNPropagation, class Position, class... Column>                           \
+  T name(Position* position, Column... col) const {                                        \
+    return locate(extreme(reduction, NaNPropagation, searches_by_rows), position, col...); \
+  }                                                                                        \
+  template <class Position, class... Column>                                               \
+  T name(Position* position, Column... col) const {                                        \
+    return name<Eigen::PropagateFast>(position, col...);                                   \
   }
 
 // NOLINTEND(bugprone-macro-parentheses)
@@ -33,7 +33,13 @@ class Reductions : public Steps<T, Rows, Cols, Kind> {
   using Steps<T, Rows, Cols, Kind>::Steps;
 
   T sum() const { return sum_of<T>(to_operand(*this)); }
-  T mean() const { return std::is_integral_v<T> && this->size() == 0 ? T(0) : sum() / T(RealOf<T>(this->size())); }
+  T mean() const {
+    if constexpr (std::is_integral_v<T>) {
+      return this->size() == 0 ? T(0) : sum() / T(this->size());
+    } else {
+      return mean_of(to_operand(*this)).template as<T>();
+    }
+  }
   T trace() const {
     const Place& place = this->place_;
     return sum_of<T>(to_operand(scalar_type<T>, place.showing(place.window().diagonal(0)).read()));
@@ -57,23 +63,27 @@ class Reductions : public Steps<T, Rows, Cols, Kind> {
   Index count() const { return count_of(convert(ScalarType::boolean, to_operand(*this))); }
   bool all() const { return count() == this->size(); }
   bool any() const { return count() > 0; }
-  bool allFinite() const {
-    return std::is_integral_v<T> || count_of(transform(Op::is_finite, to_operand(*this))) == this->size();
-  }
+  bool allFinite() const { return std::is_integral_v<T> || all_finite(to_operand(*this)); }
 
   /// The coefficient of a 1 × 1 matrix.
   T value() const { return only_coefficient(to_operand(*this)).template as<T>(); }
 
  private:
+  /// Of equal extremes Eigen finds the first: column by column, or from Eigen 5 on, in the storage order.
+  static constexpr bool searches_by_rows = is_eigen_5 && (order_for<Rows, Cols, Kind> & row_major) != 0;
+
   template <class U>
   static U sum_of(const Operand& x) {
     return static_cast<U>(reduce(Reduction::sum, x).value.as<std::conditional_t<std::is_integral_v<U>, Index, U>>());
   }
   static Index count_of(Value mask) { return sum_of<Index>(to_operand(ScalarType::boolean, std::move(mask))); }
 
-  Reduced extreme(Reduction reduction, int nan_propagation) const {
+  Reduced extreme(Reduction reduction, int nan_propagation, bool by_rows) const {
     static_assert(!is_complex<T>, "complex numbers have no minimum or maximum");
-    return reduce(reduction, to_operand(*this), nan_propagation == Eigen::PropagateNumbers ? Nans::lose : Nans::win);
+    const Nans nans = nan_propagation == Eigen::PropagateNumbers ? Nans::lose : Nans::win;
+    if (!by_rows || this->size() == 0) return reduce(reduction, to_operand(*this), nans);
+    const Reduced found = reduce(reduction, transposed(to_operand(*this)), nans);
+    return {found.value, found.position / this->cols() + found.position % this->cols() * this->rows()};
   }
 
   template <class Position>

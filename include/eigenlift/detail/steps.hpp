@@ -42,8 +42,13 @@ namespace eigenlift::detail {
 
 template <class T, int Rows, int Cols, class Kind>
 class Steps : public Leaf<T, Rows, Cols, Kind>, public OnDevice {
+  static constexpr Order order = order_for<Rows, Cols, Kind>;
   template <class U>
-  using Expression = Handle<U, Rows, Cols, Kind>;
+  using Expression = Following<U, Rows, Cols, Kind, order>;
+  /// A step that Eigen skips if it would change nothing.
+  template <class U, bool Skipped>
+  using Optional =
+      std::conditional_t<Skipped, Handle<U, Rows, Cols, Reordered<Rows, Cols, Kind, order>>, Expression<U>>;
 
  public:
   using Leaf<T, Rows, Cols, Kind>::Leaf;
@@ -56,7 +61,7 @@ class Steps : public Leaf<T, Rows, Cols, Kind>, public OnDevice {
     }
   }
   auto operator!() const {
-    static_assert(std::is_same_v<T, bool> || EIGEN_VERSION_AT_LEAST(5, 0, 0), "! needs an array of bool");
+    static_assert(std::is_same_v<T, bool> || is_eigen_5, "! needs an array of bool");
     return Pairing<Steps, T>::template step<Op::equal>(*this, T(0)).template cast<T>();
   }
 
@@ -65,7 +70,7 @@ class Steps : public Leaf<T, Rows, Cols, Kind>, public OnDevice {
   EIGENLIFT_UNARY(cwiseSqrt, sqrt, true)
   auto cwiseInverse() const {
     if constexpr (has_step<Op::divide, T>) {
-      return Pairing<Steps, T>::template step<Op::divide>(*this, T(1), true);
+      return Pairing<Steps, T>::template step<Op::divide, true>(*this, T(1));
     } else {
       return this->derived().cwiseInverse();
     }
@@ -91,7 +96,7 @@ class Steps : public Leaf<T, Rows, Cols, Kind>, public OnDevice {
   EIGENLIFT_BINARY(max, max, is_array<Kind>)
 
   auto conjugate() const {
-    return Expression<T>(snapshot(to_operand(scalar_type<T>, this->place_.conjugate().read())));
+    return Optional<T, !is_complex<T>>(snapshot(to_operand(scalar_type<T>, this->place_.conjugate().read())));
   }
   auto real() const {
     if constexpr (is_complex<T>) {
@@ -112,7 +117,7 @@ class Steps : public Leaf<T, Rows, Cols, Kind>, public OnDevice {
   template <class U>
   auto cast() const {
     if constexpr (is_storable<U> && (is_complex<U> || !is_complex<T>)) {
-      return Expression<U>(convert(scalar_type<U>, to_operand(*this)));
+      return Optional<U, std::is_same_v<T, U>>(convert(scalar_type<U>, to_operand(*this)));
     } else {
       return this->derived().unaryExpr(CastOnHost<U>());
     }
@@ -125,8 +130,10 @@ class Steps : public Leaf<T, Rows, Cols, Kind>, public OnDevice {
     using U = typename Dense::Scalar;
     if constexpr (is_storable<U> && std::is_same_v<U, typename Partner<Dense, Then>::Scalar> &&
                   std::is_same_v<U, typename Partner<Dense, Else>::Scalar>) {
-      using Result = Handle<U, common_size(Rows, Dense::RowsAtCompileTime), common_size(Cols, Dense::ColsAtCompileTime),
-                            KindOf<Dense>>;
+      constexpr Order chosen =
+          order_of<Dense> & (is_eigen_5 ? row_major : order_of<typename Partner<Dense, Else>::Shape>);
+      using Result = Following<U, common_size(Rows, Dense::RowsAtCompileTime),
+                               common_size(Cols, Dense::ColsAtCompileTime), KindOf<Dense>, chosen>;
       return Result(choose(to_operand(*this), branch<U>(then), branch<U>(otherwise)));
     } else {
       return this->derived().select(then, otherwise);
@@ -136,7 +143,8 @@ class Steps : public Leaf<T, Rows, Cols, Kind>, public OnDevice {
   auto replicate(Index down, Index across) const { return replicate<Dynamic, Dynamic>(down, across); }
   template <int Down, int Across>
   auto replicate(Index down = Down, Index across = Across) const {
-    return Handle<T, times(Rows, Down), times(Cols, Across), Kind>(detail::replicate(to_operand(*this), down, across));
+    return Following<T, times(Rows, Down), times(Cols, Across), Kind, order>(
+        detail::replicate(to_operand(*this), down, across));
   }
 
  private:

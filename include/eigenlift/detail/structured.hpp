@@ -10,7 +10,7 @@
 
 namespace eigenlift {
 
-template <class T, int Rows = Eigen::Dynamic, int Cols = Eigen::Dynamic>
+template <class T, int Rows = Eigen::Dynamic, int Cols = Eigen::Dynamic, int Options = detail::default_options>
 class GpuMatrix;
 template <class T>
 class LLT;
@@ -37,12 +37,19 @@ inline constexpr bool is_structured = false;
 template <class X>
 inline constexpr bool is_structured<X, std::void_t<decltype(dense_form(std::declval<const X&>()))>> = true;
 
+template <class X>
+std::true_type derives_from_diagonal(const Eigen::DiagonalBase<X>*);
+std::false_type derives_from_diagonal(const void*);
+template <class X>
+inline constexpr bool is_diagonal = decltype(derives_from_diagonal(std::declval<const X*>()))::value;
+
 /// Marks our own views, as OnDevice does our dense types.
 struct StructuredOnDevice {};
 
-/// The solution for a right-hand side of type B: a vector for a vector.
+/// The solution for a right-hand side of type B: a vector for a vector, and in B's order.
 template <class T, class B>
-using Solution = GpuMatrix<LinalgScalar<GpuMatrix<T>, B>, Dynamic, vector_or_dynamic(B::ColsAtCompileTime)>;
+using Solution = GpuMatrix<LinalgScalar<GpuMatrix<T>, B>, Dynamic, vector_or_dynamic(B::ColsAtCompileTime),
+                           options_for(B::RowsAtCompileTime, B::ColsAtCompileTime, order_of<B>)>;
 
 /// X with A X = B, or on the right, X A = B.
 template <int Side, unsigned Mode, class T, class B>
@@ -68,15 +75,16 @@ void overwrite(B& b, const X& solution) {
   }
 }
 
-template <class T, int Rows, int Cols, unsigned Mode, bool Writable = false>
-class TriangularHandle : public Eigen::TriangularView<const Leaf<T, Rows, Cols, Eigen::MatrixXpr>, Mode>,
+template <class T, int Rows, int Cols, class Kind, unsigned Mode, bool Writable = false>
+class TriangularHandle : public Eigen::TriangularView<const Leaf<T, Rows, Cols, Kind>, Mode>,
                          public StructuredOnDevice {
   using Base = typename TriangularHandle::TriangularView;
-  using Dense = Handle<T, Rows, Cols, Eigen::MatrixXpr, Writable>;
-  using Flipped = TriangularHandle<T, Cols, Rows, Mode ^ (Eigen::Lower | Eigen::Upper)>;
+  using Dense = Handle<T, Rows, Cols, Kind, Writable>;
+  using Flipped =
+      TriangularHandle<T, Cols, Rows, TransposedKind<Rows, Cols, Kind>, Mode ^ (Eigen::Lower | Eigen::Upper)>;
 
  public:
-  explicit TriangularHandle(const Place& place) : Base(Leaf<T, Rows, Cols, Eigen::MatrixXpr>::lend(place)) {}
+  explicit TriangularHandle(const Place& place) : Base(Leaf<T, Rows, Cols, Kind>(place, Holder::view)) {}
   TriangularHandle(const TriangularHandle& other)
       : TriangularHandle(other.place()) {}  // NOLINT(bugprone-copy-constructor-init)
 
@@ -84,7 +92,7 @@ class TriangularHandle : public Eigen::TriangularView<const Leaf<T, Rows, Cols, 
   Flipped adjoint() const { return Flipped(place_of(Dense(place()).adjoint())); }
 
   /// One download.
-  auto toDenseMatrix() const { return Dense(dense_form(*this)).to_host(); }
+  auto toDenseMatrix() const { return downloaded(Dense(dense_form(*this))); }
 
   template <int Side = Eigen::OnTheLeft, class B>
   auto solve(const Eigen::DenseBase<B>& b) const {
@@ -110,19 +118,19 @@ class TriangularHandle : public Eigen::TriangularView<const Leaf<T, Rows, Cols, 
   const Place& place() const { return place_of(this->nestedExpression()); }
 };
 
-template <class T, int Rows, int Cols, unsigned UpLo>
-class SelfAdjointHandle : public Eigen::SelfAdjointView<const Leaf<T, Rows, Cols, Eigen::MatrixXpr>, UpLo>,
+template <class T, int Rows, int Cols, class Kind, unsigned UpLo>
+class SelfAdjointHandle : public Eigen::SelfAdjointView<const Leaf<T, Rows, Cols, Kind>, UpLo>,
                           public StructuredOnDevice {
   using Base = typename SelfAdjointHandle::SelfAdjointView;
 
  public:
-  explicit SelfAdjointHandle(const Place& place) : Base(Leaf<T, Rows, Cols, Eigen::MatrixXpr>::lend(place)) {}
+  explicit SelfAdjointHandle(const Place& place) : Base(Leaf<T, Rows, Cols, Kind>(place, Holder::view)) {}
   SelfAdjointHandle(const SelfAdjointHandle& other)
       : SelfAdjointHandle(place_of(other.nestedExpression())) {}  // NOLINT(bugprone-copy-constructor-init)
 
   auto llt() const {
     const Handle<T, Dynamic, Dynamic, Eigen::MatrixXpr> matrix(place_of(this->nestedExpression()));
-    return LLT<T>(UpLo == Eigen::Lower ? matrix : matrix.adjoint());
+    return UpLo == Eigen::Lower ? LLT<T>(matrix) : LLT<T>(matrix.adjoint());
   }
 
   // Eigen's own solvers, as host fallbacks.

@@ -40,7 +40,7 @@ class Vectorwise : private Holding<Leaf<T, Rows, Cols, Kind>>,
   using Viewed = Leaf<T, Rows, Cols, Kind>;
   static constexpr bool by_rows = each == Each::row;
   template <class U>
-  using Results = std::conditional_t<by_rows, Handle<U, Rows, 1, Kind>, Handle<U, 1, Cols, Kind>>;
+  using Results = std::conditional_t<by_rows, Handle<U, Rows, 1, XprOf<Kind>>, Handle<U, 1, Cols, XprOf<Kind>>>;
 
  public:
   explicit Vectorwise(const Place& place) : Holding<Viewed>{Viewed(place)}, Base(for_base(this->held)) {}
@@ -53,7 +53,13 @@ class Vectorwise : private Holding<Leaf<T, Rows, Cols, Kind>>,
       return reduced<T>(Reduction::sum, matrix());
     }
   }
-  auto mean() const { return sum() / T(RealOf<T>(by_rows ? matrix().cols() : matrix().rows())); }
+  auto mean() const {
+    if constexpr (std::is_integral_v<T>) {
+      return sum() / T(by_rows ? matrix().cols() : matrix().rows());
+    } else {
+      return Results<T>(mean_of_each(each, to_operand(matrix())));
+    }
+  }
   auto minCoeff() const { return extreme(Reduction::min); }
   auto maxCoeff() const { return extreme(Reduction::max); }
   auto squaredNorm() const { return reduced<RealOf<T>>(Reduction::sum, matrix().cwiseAbs2()); }
@@ -84,7 +90,7 @@ class Vectorwise : private Holding<Leaf<T, Rows, Cols, Kind>>,
     if constexpr (sizeof(Base) < sizeof(Viewed)) {
       return leaf;
     } else {
-      return Viewed::lend(place_of(leaf));
+      return Viewed(place_of(leaf), Holder::view);
     }
   }
 
