@@ -46,7 +46,7 @@ class GpuMatrix : public detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, 
   static constexpr bool is_fixed = Rows == 1 && Cols == 1;
 
  public:
-  GpuMatrix() noexcept(!is_fixed) : Base(nothing()) {
+  GpuMatrix() noexcept(!is_fixed) : Base(detail::Place(detail::scalar_type<T>, empty_rows, empty_cols)) {
     if constexpr (is_fixed) *this = Zero(1, 1);
   }
 
@@ -61,18 +61,18 @@ class GpuMatrix : public detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, 
 
   /// Uploads a host expression, or evaluates a device one. Throws ShapeError if a vector cannot take its shape.
   template <class Derived>
-  GpuMatrix(const Eigen::DenseBase<Derived>& source) : Base(stored(source)) {}
+  GpuMatrix(const Eigen::DenseBase<Derived>& source) : GpuMatrix(stored(source)) {}
 
   /// Takes the dense form of a triangular view, a diagonal or a permutation.
   template <class Derived, std::enable_if_t<!detail::is_dense<Derived>, int> = 0>
   GpuMatrix(const Eigen::EigenBase<Derived>& source) : GpuMatrix(densified(source.derived())) {}
 
   /// Adopts a result of the compiled library.
-  explicit GpuMatrix(detail::Value result) : Base(std::move(result)) {}
+  explicit GpuMatrix(detail::Value result) : Base(detail::Place::anchored(std::move(result))) {}
 
   /// @{
-  /// Copies and assignments take the shape of their source. A move takes its views along, and leaves it empty.
-  GpuMatrix(const GpuMatrix& other) : Base(stored(other)) {}
+  /// Copies and assignments take the shape of their source. A move takes its blocks along, and leaves it empty.
+  GpuMatrix(const GpuMatrix& other) : GpuMatrix(stored(other)) {}
   GpuMatrix(GpuMatrix&& other) noexcept(!is_fixed) : Base(other.release()) {}
   ~GpuMatrix() = default;
 
@@ -141,10 +141,12 @@ class GpuMatrix : public detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, 
   GpuMatrix& noalias() { return *this; }
   /// @}
 
-  /// Exchanges storage, and with it the views.
+  /// Exchanges storage, and with it the blocks.
   template <int OtherOptions>
-  void swap(GpuMatrix<T, Rows, Cols, OtherOptions>& other) noexcept {
-    is_fixed ? std::swap(place_.node(), other.place_.node()) : std::swap(place_, other.place_);
+  void swap(GpuMatrix<T, Rows, Cols, OtherOptions>& other) noexcept(!is_fixed) {
+    detail::Place mine = release();
+    place_.take(other.release());
+    other.place_.take(std::move(mine));
   }
 
   /// @{
@@ -231,12 +233,11 @@ class GpuMatrix : public detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, 
   /// @}
 
  private:
-  static detail::Place nothing() noexcept {
-    return {detail::scalar_type<T>, Rows == 1 && Cols != 1 ? 1 : 0, Cols == 1 ? 1 : 0};
-  }
+  static constexpr Eigen::Index empty_rows = Rows == 1 && Cols != 1 ? 1 : 0;
+  static constexpr Eigen::Index empty_cols = Cols == 1 ? 1 : 0;
 
   detail::Place release() noexcept(!is_fixed) {
-    return is_fixed ? detail::Place(stored(*this)) : std::exchange(place_, nothing());
+    return is_fixed ? detail::Place::anchored(stored(*this)) : place_.release(empty_rows, empty_cols);
   }
 
   template <class Number>

@@ -71,12 +71,31 @@ Place::Place(Value value)
       window_(value.window),
       conjugated_(value.conjugated) {}
 
-std::shared_ptr<Node>& Place::node() const { return slot_->node; }
+Place Place::anchored(Value stored) {
+  Place matrix(std::move(stored));
+  matrix.anchor_ = std::make_shared<Anchor>(std::move(matrix.slot_));
+  return matrix;
+}
+
+/// Whether the views that share the anchor are of a matrix of this shape. After a move it is not the window's.
+bool Place::anchors(const Window& shape) const {
+  return anchor_ && node()->rows == shape.rows && node()->cols == shape.cols;
+}
+
+std::shared_ptr<Node>& Place::node() const { return slot()->node; }
 
 Place Place::showing(const Window& window) const {
   Place view = *this;
   view.window_ = window;
   return view;
+}
+
+Place Place::showing_block(const Window& window) const {
+  Place block(type_, 0, 0);
+  block.slot_ = slot();
+  block.window_ = window;
+  block.conjugated_ = conjugated_;
+  return block;
 }
 
 Place Place::conjugate() const {
@@ -86,7 +105,7 @@ Place Place::conjugate() const {
 }
 
 Value Place::read() const {
-  return slot_ ? Value{node(), window_, conjugated_} : make_node(Op::stored, type_, window_.rows, window_.cols);
+  return slot() ? Value{node(), window_, conjugated_} : make_node(Op::stored, type_, window_.rows, window_.cols);
 }
 
 Value Place::snapshot() const {
@@ -109,14 +128,14 @@ HostArray Place::coefficient(Index row, Index col) const {
 const void* Place::lasting_coefficient(Index row, Index col) const {
   const HostArray present = coefficient(row, col);
   const auto size = static_cast<std::size_t>(size_of(type_));
-  const std::lock_guard lock(slot_->mutex);
-  if (!slot_->coefficients) {
+  Block& coefficients = slot()->coefficients;
+  const std::lock_guard lock(slot()->mutex);
+  if (!coefficients) {
     void* const memory = std::calloc(static_cast<std::size_t>(window_.rows * window_.cols), size);
     if (memory == nullptr) throw OutOfMemory(message("the host has no room to mirror a ", shape(window_), " matrix"));
-    slot_->coefficients = {memory, [](void* block) { std::free(block); }};
+    coefficients = {memory, [](void* block) { std::free(block); }};
   }
-  void* const lasting =
-      static_cast<std::byte*>(slot_->coefficients.get()) + (row + col * window_.rows) * size_of(type_);
+  void* const lasting = static_cast<std::byte*>(coefficients.get()) + (row + col * window_.rows) * size_of(type_);
   // Other threads may be reading it, which is safe as long as it is written only when it has changed.
   if (std::memcmp(lasting, present.view.data, size) != 0) std::memcpy(lasting, present.view.data, size);
   return lasting;
@@ -152,19 +171,28 @@ void Place::assign(Operand source) {
 }
 
 void Place::replace(Value stored) {
-  if (slot_ && stored.rows() == window_.rows && stored.cols() == window_.cols) {
+  if (anchors(window_) && anchors(stored.window)) {
     node() = std::move(stored.node);
   } else {
-    *this = Place(std::move(stored));
+    take(anchored(std::move(stored)));
   }
 }
 
+Place Place::release(Index rows, Index cols) noexcept {
+  Place storage = std::exchange(*this, Place(type_, rows, cols));
+  if (storage.anchor_.use_count() > 1)
+    anchor_ = std::exchange(storage.anchor_, std::make_shared<Anchor>(storage.slot()));
+  return storage;
+}
+
 void Place::take(Place other) noexcept {
-  const bool same_shape = other.window_.rows == window_.rows && other.window_.cols == window_.cols;
-  if (slot_ && same_shape && other.slot_.use_count() == 1) {
+  if (!anchors(other.window_) || !other.anchors(other.window_)) {
+    *this = std::move(other);
+  } else if (anchors(window_) && other.slot().use_count() == 1) {
     node() = std::move(other.node());
   } else {
-    *this = std::move(other);
+    *anchor_ = other.slot();
+    window_ = other.window_;
   }
 }
 
@@ -180,8 +208,9 @@ void Place::reshape(Index rows, Index cols, bool by_rows) {
   }
   // Memory that nothing else sees needs no copy.
   const Node& old = *node();
-  const bool reuses = slot_.use_count() == 1 && node().use_count() == 1 && is_shareable(operand_of(read())) &&
-                      old.storage.contiguous() && old.storage.buffer.use_count() == 1;
+  const bool reuses = anchor_.use_count() == 1 && slot().use_count() == 1 && node().use_count() == 1 &&
+                      is_shareable(operand_of(read())) && old.storage.contiguous() &&
+                      old.storage.buffer.use_count() == 1;
   replace(reshaped(reuses ? old.storage : copy_of(device, read()).node->storage, rows, cols));
 }
 

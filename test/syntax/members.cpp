@@ -70,11 +70,11 @@ TEST_CASE(setters_and_resizing) {
   check_both(0, text, host, Vector<double>(host.col(0)));
 }
 
-TEST_CASE(views_follow_the_storage) {
+TEST_CASE(blocks_follow_the_storage) {
   const auto text = [](Results& results, auto a, auto b, auto c) {
     using Mat = decltype(a);
     auto of_a = a.col(0);
-    auto of_b = b.row(1);
+    auto of_b = b.topRows(2);
     std::swap(a, b);
     of_a.setZero();
     of_b.setOnes();
@@ -92,7 +92,7 @@ TEST_CASE(views_follow_the_storage) {
     SHOW(a, moved);
 
     std::vector<Mat> list(2, moved);
-    auto of_last = list[1].diagonal();
+    auto of_last = list[1].col(2);
     list.reserve(9);
     list.erase(list.begin());
     of_last.setOnes();
@@ -113,6 +113,35 @@ TEST_CASE(views_follow_the_storage) {
   const auto view = g.col(0);
   g = el::GpuMatrix<double>(2 * host);
   BOOST_CHECK(same(view, 2 * host.col(0)));
+}
+
+TEST_CASE(other_views_stay_with_the_matrix) {
+  const auto text = [](Results& results, auto a, auto b) {
+    auto x = a.array();
+    auto t = b.transpose();
+    auto d = a.diagonal();
+    auto rows = a.rowwise();
+    auto block = x.col(1);
+    const auto lower = b.template triangularView<Lower>();
+    for (int turn = 0; turn < 4; ++turn) {
+      b = 2 * x;
+      turn % 2 == 0 ? std::swap(a, b) : a.swap(b);
+      d.setOnes();
+      block += 1;
+      SHOW(a, b, x, t, rows.sum(), lower);
+    }
+    const auto old = std::move(a);
+    a = 3 * b;
+    x += 1;
+    SHOW(a, old, block);
+  };
+  check_both(1e-14, text, host, gaussian<double>(5, 4, 1));
+
+  el::GpuMatrix<double> g = host;
+  const auto view = g.transpose();
+  const el::GpuMatrix<double> taken = std::move(g);
+  g = Matrix<double>();
+  BOOST_CHECK(g.size() == 0 && same(taken, host) && same(view, host.transpose()));
 }
 
 TEST_CASE(each_view_is_written) {
@@ -161,7 +190,7 @@ TEST_CASE(a_self_adjoint_product_ignores_the_imaginary_part_of_the_diagonal) {
     const auto lower = a.template selfadjointView<Lower>();
     const auto upper = a.template selfadjointView<Upper>();
     SHOW(lower, lower * b, upper * b.col(0), b.adjoint() * upper, b.col(1).transpose() * lower);
-    SHOW(a.template triangularView<Upper>().adjoint() * b.col(0));
+    SHOW((a.template triangularView<Upper>().adjoint() * b.col(0)).eval());
   };
   const Matrix<Complex> a = gaussian<Complex>(5, 5, 1) + 9 * Matrix<Complex>::Identity(5, 5);
   const Matrix<Complex> b = gaussian<Complex>(5, 2, 2);
@@ -219,8 +248,7 @@ TEST_CASE(members_that_run_on_the_host) {
     const auto lower = a.template selfadjointView<Lower>();
     SHOW(a.ldlt().vectorD(), a.lu().matrixLU(), a.fullPivLu().matrixLU(), a.colPivHouseholderQr().matrixQR());
     SHOW(a.operatorNorm(), lower.eigenvalues(), lower.operatorNorm());
-    SHOW(lower.ldlt().vectorD(), a.array().template min<Eigen::PropagateNumbers>(0.5), v(1), v[2],
-         std::as_const(a)(1, 2));
+    SHOW(lower.ldlt().vectorD(), a.template minCoeff<Eigen::PropagateNumbers>(), v(1), v[2], std::as_const(a)(1, 2));
     SHOW(*v.begin(), v.end()[-1], v.cend() - v.cbegin(), *(a.row(1).begin() + 2), (v.transpose() * v)(0, 0));
   };
   check_both_with_fallbacks(1e-14, text, gaussian<double>(4, 4, 1), Vector<double>(host.col(0)));

@@ -48,11 +48,18 @@ struct Operand {
 };
 
 /// A window on a slot. A matrix shares its slot with its views; an expression has a slot that nobody writes.
+///
+/// When two matrices exchange storage, Eigen's blocks go with the storage, since they hold a pointer into it. Its other
+/// views, such as `A.transpose()` and `A.array()`, stay with the matrix. So a block holds the slot, while a matrix and
+/// its other views share an *anchor* that says which slot is the matrix's now.
 class Place {
  public:
   /// An empty matrix. It needs no context, so a global GpuMatrix does not start CUDA.
   Place(ScalarType type, Index rows, Index cols) noexcept : type_(type), window_{rows, cols} {}
   explicit Place(Value value);
+
+  /// A whole matrix, from a result of `store`.
+  static Place anchored(Value stored);
 
   ScalarType type() const { return type_; }
   const Window& window() const { return window_; }
@@ -60,6 +67,9 @@ class Place {
   /// Another window on the same slot.
   Place showing(const Window& window) const;
   Place conjugate() const;
+
+  /// The same for a block.
+  Place showing_block(const Window& window) const;
 
   /// The present value, for use within one call.
   Value read() const;
@@ -85,7 +95,10 @@ class Place {
   /// The same with a result of `store`.
   void replace(Value stored);
 
-  /// Moves a whole matrix here, with its views. If it has none, this one's views follow unless the shape changes.
+  /// Gives up a whole matrix's storage and its blocks, and keeps this shape, which has no coefficients.
+  Place release(Index rows, Index cols) noexcept;
+
+  /// Takes a result of `release`. Views follow unless the shape changes, or they are blocks and it brings its own.
   void take(Place other) noexcept;
 
   /// Gives a whole matrix another shape of its size, and keeps its coefficients in order: by rows, or by columns.
@@ -95,7 +108,13 @@ class Place {
   std::shared_ptr<Node>& node() const;
 
  private:
-  std::shared_ptr<Slot> slot_;
+  using Anchor = std::shared_ptr<Slot>;
+
+  const std::shared_ptr<Slot>& slot() const { return anchor_ ? *anchor_ : slot_; }
+  bool anchors(const Window& shape) const;
+
+  std::shared_ptr<Slot> slot_;  ///< Unless there is an anchor.
+  std::shared_ptr<Anchor> anchor_;
   ScalarType type_;
   Window window_;
   bool conjugated_ = false;

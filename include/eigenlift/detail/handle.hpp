@@ -20,7 +20,7 @@ namespace detail {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarators.
 
-/// Declares a view of a window, which is writable only if this handle is, and is not const.
+/// Declares a block, which is writable only if this handle is, and is not const.
 #define EIGENLIFT_VIEW(prefix, signature, ViewRows, ViewCols, window)          \
   prefix auto signature { return view<ViewRows, ViewCols, Writable>(window); } \
   prefix auto signature const { return view<ViewRows, ViewCols, false>(window); }
@@ -101,8 +101,15 @@ class Handle : public Reductions<T, Rows, Cols, Kind> {
   auto colwise() { return Vectorwise<T, Rows, Cols, Kind, Writable, Each::column>(place_); }
   auto colwise() const { return Vectorwise<T, Rows, Cols, Kind, false, Each::column>(place_); }
 
-  EIGENLIFT_VIEW(template <int Offset = 0>, diagonal(Index offset = Offset), Dynamic, 1,
-                 place_.window().diagonal(offset))
+  template <int Offset = 0>
+  auto diagonal(Index offset = Offset) {
+    return Handle<T, Dynamic, 1, XprOf<Kind>, Writable>(place_.showing(place_.window().diagonal(offset)));
+  }
+  template <int Offset = 0>
+  auto diagonal(Index offset = Offset) const {
+    return Handle<T, Dynamic, 1, XprOf<Kind>>(place_.showing(place_.window().diagonal(offset)));
+  }
+
   EIGENLIFT_VIEW(, row(Index i), 1, Cols, part(i, 0, 1, cols()))
   EIGENLIFT_VIEW(, col(Index j), Rows, 1, part(0, j, rows(), 1))
   EIGENLIFT_BLOCK(block(Index i, Index j, Index m = M, Index n = N), M, N, i, j, m, n)
@@ -242,7 +249,7 @@ class Handle : public Reductions<T, Rows, Cols, Kind> {
   auto view(const Window& window) const {
     if ((M != Dynamic && M != window.rows) || (N != Dynamic && N != window.cols))
       throw_cannot_assign(window.rows, window.cols, M, N);
-    return Following<T, M, N, Kind, order, Writes>(place_.showing(window));
+    return Following<T, M, N, Kind, order, Writes>(place_.showing_block(window));
   }
 
   Window part(Index i, Index j, Index m, Index n) const { return place_.window().block(i, j, m, n); }

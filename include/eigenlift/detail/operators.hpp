@@ -35,22 +35,22 @@ constexpr bool are_masks() {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators and names.
-#define EIGENLIFT_OPERATOR(symbol, op, matrices, reversed)                                           \
+#define EIGENLIFT_OPERATOR(symbol, op, matrices, first, second)                                      \
   template <class L, class R, std::enable_if_t<offers<Op::op, Matrices::matrices, L, R>(), int> = 0> \
   auto operator symbol(const L& a, const R& b) {                                                     \
-    return coefficient_wise<Op::op, reversed>(a, b);                                                 \
+    return coefficient_wise<Op::op>(first, second);                                                  \
   }
 // NOLINTEND(bugprone-macro-parentheses)
-EIGENLIFT_OPERATOR(+, add, both, false)
-EIGENLIFT_OPERATOR(-, subtract, both, false)
-EIGENLIFT_OPERATOR(*, multiply, with_scalar, false)
-EIGENLIFT_OPERATOR(/, divide, scalar_on_right, false)
-EIGENLIFT_OPERATOR(<, less, none, false)
-EIGENLIFT_OPERATOR(>, less, none, true)
-EIGENLIFT_OPERATOR(<=, less_equal, none, false)
-EIGENLIFT_OPERATOR(>=, less_equal, none, true)
-EIGENLIFT_OPERATOR(==, equal, none, false)
-EIGENLIFT_OPERATOR(!=, not_equal, none, false)
+EIGENLIFT_OPERATOR(+, add, both, a, b)
+EIGENLIFT_OPERATOR(-, subtract, both, a, b)
+EIGENLIFT_OPERATOR(*, multiply, with_scalar, a, b)
+EIGENLIFT_OPERATOR(/, divide, scalar_on_right, a, b)
+EIGENLIFT_OPERATOR(<, less, none, a, b)
+EIGENLIFT_OPERATOR(>, less, none, b, a)
+EIGENLIFT_OPERATOR(<=, less_equal, none, a, b)
+EIGENLIFT_OPERATOR(>=, less_equal, none, b, a)
+EIGENLIFT_OPERATOR(==, equal, none, a, b)
+EIGENLIFT_OPERATOR(!=, not_equal, none, a, b)
 #undef EIGENLIFT_OPERATOR
 
 template <class L, class R, std::enable_if_t<are_masks<L, R>(), int> = 0>

@@ -68,25 +68,26 @@ struct Pairing {
   template <Op op>
   static constexpr bool has = has_step<op, Scalar>&& std::is_same_v<Kind, KindOf<typename Other::Shape>>;
 
-  /// x op y, or if `reversed`, y op x. It takes the order of First, the operand that is written first.
-  template <Op op, bool reversed = false, class First = X>
+  /// x op y, or if `reversed`, y op x. It takes the order of its left operand.
+  template <Op op, bool reversed = false>
   static auto step(const X& x, const Y& y) {
     using Shape = typename Other::Shape;
     using Result = Following<StepScalar<op, Scalar>, common_size(X::RowsAtCompileTime, Shape::RowsAtCompileTime),
-                             common_size(X::ColsAtCompileTime, Shape::ColsAtCompileTime), Kind, order_of<First>>;
+                             common_size(X::ColsAtCompileTime, Shape::ColsAtCompileTime), Kind,
+                             reversed ? order_of<Shape> : order_of<X>>;
     const Operand a = to_operand(x);
     const Operand b = Other::lower(x, y);
     return Result(reversed ? combine(op, b, a) : combine(op, a, b));
   }
 };
 
-/// a op b, or if `reversed`, b op a, with either on the device.
-template <Op op, bool reversed = false, class L, class R>
+/// a op b, with either on the device.
+template <Op op, class L, class R>
 auto coefficient_wise(const L& a, const R& b) {
   if constexpr (is_on_device<L>) {
-    return Pairing<L, R>::template step<op, reversed>(a, b);
+    return Pairing<L, R>::template step<op>(a, b);
   } else {
-    return Pairing<R, L>::template step<op, !reversed, typename Partner<R, L>::Shape>(b, a);
+    return Pairing<R, L>::template step<op, true>(b, a);
   }
 }
 
