@@ -48,11 +48,18 @@ struct Operand {
 };
 
 /// A window on a slot. A matrix shares its slot with its views; an expression has a slot that nobody writes.
+///
+/// When two matrices exchange storage, Eigen's blocks go with the storage, since they hold a pointer into it. Its other
+/// views, such as `A.transpose()` and `A.array()`, stay with the matrix. So a block holds the slot, while a matrix and
+/// its other views share an *anchor* that says which slot is the matrix's now.
 class Place {
  public:
   /// An empty matrix. It needs no context, so a global GpuMatrix does not start CUDA.
   Place(ScalarType type, Index rows, Index cols) noexcept : type_(type), window_{rows, cols} {}
   explicit Place(Value value);
+
+  /// A whole matrix, from a result of `store`.
+  static Place anchored(Value stored);
 
   ScalarType type() const { return type_; }
   const Window& window() const { return window_; }
@@ -60,6 +67,9 @@ class Place {
   /// Another window on the same slot.
   Place showing(const Window& window) const;
   Place conjugate() const;
+
+  /// The same for a block.
+  Place showing_block(const Window& window) const;
 
   /// The present value, for use within one call.
   Value read() const;
@@ -85,11 +95,26 @@ class Place {
   /// The same with a result of `store`.
   void replace(Value stored);
 
+  /// Gives up a whole matrix's storage and its blocks, and keeps this shape, which has no coefficients.
+  Place release(Index rows, Index cols) noexcept;
+
+  /// Takes a result of `release`. Views follow unless the shape changes, or they are blocks and it brings its own.
+  void take(Place other) noexcept;
+
+  /// Gives a whole matrix another shape of its size, and keeps its coefficients in order: by rows, or by columns.
+  void reshape(Index rows, Index cols, bool by_rows);
+
   /// The node in the slot, for the library to write to. The place must not be empty.
   std::shared_ptr<Node>& node() const;
 
  private:
-  std::shared_ptr<Slot> slot_;
+  using Anchor = std::shared_ptr<Slot>;
+
+  const std::shared_ptr<Slot>& slot() const { return anchor_ ? *anchor_ : slot_; }
+  bool anchors(const Window& shape) const;
+
+  std::shared_ptr<Slot> slot_;  ///< Unless there is an anchor.
+  std::shared_ptr<Anchor> anchor_;
   ScalarType type_;
   Window window_;
   bool conjugated_ = false;
@@ -110,11 +135,14 @@ Index rows_per_member(Index rows, Index count);
 /// Computes `source`, and only then asks for the host memory to copy it to: a failure leaves that untouched.
 void download(const Value& source, const std::function<View()>& destination);
 
-/// The value on the host. Filling the cache behind it counts as a host fallback.
-HostArray mirror(const Value& value);
+/// The value on the host, from a cache. The first fallback to read what was put there is counted.
+HostArray mirror(const Value& value, bool is_fallback = true);
 
 /// Throws ShapeError, for a value of the first shape and a destination that needs the second (negative for any).
 [[noreturn]] void throw_cannot_assign(Index rows, Index cols, Index needed_rows, Index needed_cols);
+
+/// Throws ShapeError, for a row of a list of lists whose length is not that of the first.
+[[noreturn]] void throw_ragged(Index row, Index length, Index first_length);
 
 /// Throws ShapeError unless `index` is one of `count` members.
 void check_member(Index index, Index count);
