@@ -11,7 +11,8 @@ set(sources
   linalg/solvers.cpp linalg/products.cpp linalg/spectra.cpp linalg/least_squares.cpp
   product/product.cpp
   runtime/gpu_matrix.cpp runtime/arguments.cpp runtime/contexts.cpp
-  syntax/operations.cpp syntax/chains.cpp syntax/algorithms.cpp syntax/costs.cpp)
+  syntax/algorithms.cpp syntax/chains.cpp syntax/costs.cpp syntax/members.cpp syntax/operations.cpp syntax/order.cpp
+  syntax/scales.cpp)
 set(gpu_sources product/laps.cpp product/sieve.cpp)
 set(oracles distance/oracle.cpp faults/calls.cpp linalg/oracle.cpp syntax/both.cpp)
 if(EIGENLIFT_WITH_CUDA)
@@ -36,7 +37,8 @@ add_test_program(eigenlift_tests ${sources} ${gpu_sources} ${oracles})
 
 # These are nearly all Eigen's templates, on small matrices.
 set(unoptimised faults/allocations.cpp faults/calls.cpp faults/endurance.cpp faults/threads.cpp
-                syntax/algorithms.cpp syntax/costs.cpp syntax/operations.cpp)
+                syntax/algorithms.cpp syntax/costs.cpp syntax/members.cpp syntax/operations.cpp syntax/order.cpp
+                syntax/scales.cpp)
 if(NOT EIGENLIFT_OPTIMIZE)
   list(APPEND unoptimised ${sources})
 endif()
