@@ -108,7 +108,7 @@ REAL_TEST_CASE(any_chain_agrees_with_the_stored_form) {
         const T c = std::ldexp(T(draws() % 1999) - T(999.5), static_cast<int>(draws() % 20) - 20);
         const auto row = vector.transpose().replicate(n, 1).array();
         const auto a = *value;
-        const std::array choices{-a, a + c, a - c, c - a, a * c, a / c, a + row, a - row, row - a};
+        const std::array<decltype(-a), 9> choices{-a, a + c, a - c, c - a, a * c, a / c, a + row, a - row, row - a};
         value.emplace(choices[draws() % choices.size()]);
       }
       return *value;

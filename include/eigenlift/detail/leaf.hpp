@@ -296,9 +296,9 @@ struct EigenBase<eigenlift::detail::Leaf<T, Rows, Cols, Kind>> {
   EIGEN_DEVICE_FUNC const Derived& const_derived() const { return static_cast<const Derived&>(*this); }
   EIGEN_DEVICE_FUNC Derived& const_cast_derived() const { return const_cast<Derived&>(const_derived()); }
 
-  EIGEN_DEVICE_FUNC Index rows() const noexcept { return derived().rows(); }
-  EIGEN_DEVICE_FUNC Index cols() const noexcept { return derived().cols(); }
-  EIGEN_DEVICE_FUNC Index size() const noexcept { return rows() * cols(); }
+  Index rows() const noexcept { return derived().rows(); }
+  Index cols() const noexcept { return derived().cols(); }
+  Index size() const noexcept { return rows() * cols(); }
 
   template <class Destination>
   void applyThisOnTheLeft(Destination& destination) const {
