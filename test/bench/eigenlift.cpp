@@ -70,8 +70,9 @@ double time_linalg(const Case& job) {
   const el::GpuMatrix<T> a = host;
   const el::GpuMatrix<T> b = host_b;
   if (operation == "matmul") {
-    const auto left = job.variant.front() == 'r' ? a.transpose() : a.block(0, 0, job.n, job.m);
-    const auto right = job.variant.back() == 'r' ? a.transpose() : a.block(0, 0, job.n, job.m);
+    using View = decltype(a.block(0, 0, 0, 0));
+    const auto left = job.variant.front() == 'r' ? View(a.transpose()) : a.block(0, 0, job.n, job.m);
+    const auto right = job.variant.back() == 'r' ? View(a.transpose()) : a.block(0, 0, job.n, job.m);
     return finished([&] { el::matmul(left, right); });
   }
   if (operation == "matmul_host") {

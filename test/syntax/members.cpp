@@ -74,7 +74,7 @@ TEST_CASE(blocks_follow_the_storage) {
   const auto text = [](Results& results, auto a, auto b, auto c) {
     using Mat = decltype(a);
     auto of_a = a.col(0);
-    auto of_b = b.topRows(2);
+    auto of_b = b.col(1).head(3);  // Eigen's wider blocks ask their matrix for its stride, which may change.
     std::swap(a, b);
     of_a.setZero();
     of_b.setOnes();
