@@ -33,7 +33,7 @@ __device__ __forceinline__ void for_each_aligned(const T* from, const F& f) {
 
 /// A Tail's exponential. Squaring the hardware's power of two gives subnormal results too.
 __device__ inline float tail_exponential(float x) {
-  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  x = elementary::rough_exp2(x);
   return x * x;
 }
 __device__ inline double tail_exponential(double x) { return formula<Op::exp>(x, x); }
@@ -63,15 +63,21 @@ struct TailSum {
 
   /// Takes x through the tail's steps.
   __device__ __forceinline__ void map(Strip strip, T (&x)[Results][Lanes]) const {
-#pragma unroll 1
-    for (int s = 0; s < tail.size; ++s) {
-      const TailStep<T>& step = tail.steps[s];
+    const auto take = [&](const TailStep<T>& step) {
       if (step.kind == TailStep<T>::addition) {
         each(step.vector, strip, [&, sign = step.a](int i, int r, T addend) { x[i][r] = fma(addend, sign, x[i][r]); });
       } else {
         with_map(step, [&](auto f) { each(Lanes, [&](int i, int r) { x[i][r] = f(x[i][r]); }); });
       }
-    }
+    };
+    // A step at a fixed place is a constant of the kernel. Reading one by its number stalls the thread.
+    constexpr int usual_steps = 2;
+    if (tail.size == 0) return;
+    take(tail.steps[0]);
+    if (tail.size == 1) return;
+    take(tail.steps[1]);
+#pragma unroll 1
+    for (int s = usual_steps; s < tail.size; ++s) take(tail.steps[s]);
   }
 
   __device__ __forceinline__ void add(Strip strip, const T (&x)[Results][Lanes], Tally (&tallies)[Results]) const {

@@ -141,9 +141,14 @@ struct LogSumExp {
     shift = smaller(shift, most);
     const auto exponent = [&](int r) { return r < count ? value(r) - shift : -Format<T>::infinity; };
 #ifdef __CUDA_ARCH__
-    // A plain sum is off by a few roundings of 1, which only a result near 0 would show.
-    const T plain = pairwise_sum<Width>([&](int r) { return elementary::rough_exp(exponent(r)); });
-    if (plain > T(1.25) || fabs(shift) > T(0.25)) return {shift, {plain, 0}};
+    if constexpr (std::is_same_v<T, float>) {
+      // A plain sum is off by a few roundings of 1, which only a result near 0 would show.
+      const float plain = plain_sum<Width>([&](int r) { return r < count ? value(r) : -Format<T>::infinity; }, shift);
+      if (plain > 1.25F || fabs(shift) > 0.25F) return {shift, {plain, 0}};
+    } else {
+      const T plain = pairwise_sum<Width>([&](int r) { return elementary::exp(exponent(r)); });
+      if (plain > 1.25 || fabs(shift) > 0.25) return {shift, {plain, 0}};
+    }
 #endif
     WideSum sum{pairwise_sum<Width>([&](int r) { return exponent(r) == 0 ? T(1) : T(0); }), 0};
     sum.add(pairwise_sum<Width>([&](int r) {
@@ -173,6 +178,22 @@ struct LogSumExp {
   }
 
  private:
+#ifdef __CUDA_ARCH__
+  /// Σ exp(x − shift) by the hardware's powers of two, where no x exceeds the shift.
+  template <int Width, class Get>
+  static __device__ __forceinline__ float plain_sum(const Get& x, float shift) {
+    constexpr float log2_e = 1.442695F;
+    using elementary::rough_exp2;
+    if (fabs(shift) > 0x1p20F) return pairwise_sum<Width>([&](int r) { return rough_exp2((x(r) - shift) * log2_e); });
+    // This takes one instruction fewer for each term. The offset is rounded, so the largest term is not quite 1, and
+    // the others are off by the same factor.
+    const float offset = -shift * log2_e;
+    const float excess = fma(shift, log2_e, offset);
+    const float sum = pairwise_sum<Width>([&](int r) { return rough_exp2(fma(x(r), log2_e, offset)); });
+    return fma(sum - rough_exp2(excess), rough_exp2(-excess), 1.0F);
+  }
+#endif
+
   /// Both forms pass over a NaN. The first is one instruction on a GPU, and the second on a CPU.
   static EIGENLIFT_HOST_DEVICE T raised(T shift, T x) {
 #ifdef __CUDA_ARCH__

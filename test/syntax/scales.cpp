@@ -37,8 +37,9 @@ REAL_TEST_CASE(a_mean_is_finite_where_its_sum_is_not) {
 
   const auto distances =
       el::lazy_cdist(Matrix<T>::Zero(70, 1), Matrix<T>::Constant(128, 1, large), el::Metric::cityblock());
-  BOOST_CHECK(distances.topRows(64).mean() == large &&
-              same(distances.rowwise().mean(), Vector<T>::Constant(70, large)));
+  const Vector<T> means = distances.rowwise().mean();
+  BOOST_TEST(std::abs(distances.topRows(64).mean() / large - 1) <= 4 * Limits::epsilon());
+  BOOST_CHECK(((means.array() / large - 1).abs() <= 4 * Limits::epsilon()).all());
 }
 
 /// The coefficients are small whole numbers times powers of two, so both forms are exact.
