@@ -33,7 +33,7 @@ __device__ __forceinline__ void for_each_aligned(const T* from, const F& f) {
 
 /// A Tail's exponential. Squaring the hardware's power of two gives subnormal results too.
 __device__ inline float tail_exponential(float x) {
-  x = elementary::rough_exp2(x);
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x * x;
 }
 __device__ inline double tail_exponential(double x) { return formula<Op::exp>(x, x); }
@@ -63,21 +63,15 @@ struct TailSum {
 
   /// Takes x through the tail's steps.
   __device__ __forceinline__ void map(Strip strip, T (&x)[Results][Lanes]) const {
-    const auto take = [&](const TailStep<T>& step) {
+#pragma unroll 1
+    for (int s = 0; s < tail.size; ++s) {
+      const TailStep<T>& step = tail.steps[s];
       if (step.kind == TailStep<T>::addition) {
         each(step.vector, strip, [&, sign = step.a](int i, int r, T addend) { x[i][r] = fma(addend, sign, x[i][r]); });
       } else {
         with_map(step, [&](auto f) { each(Lanes, [&](int i, int r) { x[i][r] = f(x[i][r]); }); });
       }
-    };
-    // A step at a fixed place is a constant of the kernel. Reading one by its number stalls the thread.
-    constexpr int usual_steps = 2;
-    if (tail.size == 0) return;
-    take(tail.steps[0]);
-    if (tail.size == 1) return;
-    take(tail.steps[1]);
-#pragma unroll 1
-    for (int s = usual_steps; s < tail.size; ++s) take(tail.steps[s]);
+    }
   }
 
   __device__ __forceinline__ void add(Strip strip, const T (&x)[Results][Lanes], Tally (&tallies)[Results]) const {
@@ -146,10 +140,17 @@ class Chain {
     repeat<lanes>([&](int r) { top.set(r, x[0][r]); });
     with_reducer<Register>(pass_, [&](auto reducer) {
       const auto value = [&](int r) { return top.template get<typename decltype(reducer)::Held>(r); };
-      const auto state_of = [&](int count) {
-        return reducer.template of<lanes>(value, count, strip.first(pass_.numbering), pass_.numbering.row);
+      auto state = tally[0].read(reducer);
+      const auto add = [&](int count) {
+        if constexpr (std::is_same_v<decltype(reducer), LogSumExp<T>>) {
+          reducer.template add<lanes>(state, value, count);
+        } else {
+          reducer.merge(state,
+                        reducer.template of<lanes>(value, count, strip.first(pass_.numbering), pass_.numbering.row));
+        }
       };
-      tally[0].merge(reducer, strip.count == lanes ? state_of(lanes) : state_of(strip.count));
+      strip.count == lanes ? add(lanes) : add(strip.count);
+      tally[0].write(state);
     });
   }
 

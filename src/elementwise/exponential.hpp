@@ -13,12 +13,6 @@ namespace eigenlift::detail::elementary {
 using std::exp;
 using std::log;
 
-/// 2ˣ within two ulps, and 0 in place of a subnormal result.
-__device__ __forceinline__ float rough_exp2(float x) {
-  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
-}
-
 #else
 
 /// ln 2 in two parts, the first short enough that its multiples are exact.
@@ -87,5 +81,17 @@ EIGENLIFT_HOST_DEVICE T log(T x) {
 }
 
 #endif
+
+/// For an x of at most 0, exp to within a few roundings of 1. It suits the terms of a sum that has a 1 among them.
+template <class T>
+EIGENLIFT_HOST_DEVICE T rough_exp(T x) {
+#ifdef __CUDA_ARCH__
+  if constexpr (std::is_same_v<T, float>) {
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(x) : "f"(x * 1.442695F));
+    return x;
+  } else
+#endif
+    return exp(x);
+}
 
 }  // namespace eigenlift::detail::elementary

@@ -134,28 +134,34 @@ struct LogSumExp {
 
   template <int Width, class Get>
   EIGENLIFT_HOST_DEVICE State of(const Get& value, int count, Index /*position*/, Index /*step*/) const {
+    State state{};
+    add<Width>(state, value, count);
+    return state;
+  }
+
+  /// The same as merging with the result of `of`, but it rescales only for a new maximum.
+  template <int Width, class Get>
+  EIGENLIFT_HOST_DEVICE void add(State& state, const Get& value, int count) const {
     constexpr T most = Format<T>::largest;
-    T shift = -most;  // A finite shift keeps infinities from meeting each other.
+    const auto x = [&](int r) { return r < count ? value(r) : -Format<T>::infinity; };
+    T tops[4] = {-most, -most, -most, -most};  // A finite shift keeps infinities from meeting each other.
     EIGENLIFT_UNROLL
-    for (int r = 0; r < Width; ++r) shift = raised(shift, r < count ? value(r) : shift);
-    shift = smaller(shift, most);
-    const auto exponent = [&](int r) { return r < count ? value(r) - shift : -Format<T>::infinity; };
+    for (int r = 0; r < Width; ++r) tops[r % 4] = raised(tops[r % 4], x(r));
+    const T top = smaller(raised(raised(tops[0], tops[1]), raised(tops[2], tops[3])), most);
+    const T shift = state.sum.high == 0 ? top : raised(top, T(state.shift));
+    if (state.sum.high != 0 && shift > state.shift) state.sum = state.sum.times(elementary::exp(state.shift - shift));
+    state.shift = shift;
 #ifdef __CUDA_ARCH__
-    if constexpr (std::is_same_v<T, float>) {
-      // A plain sum is off by a few roundings of 1, which only a result near 0 would show.
-      const float plain = plain_sum<Width>([&](int r) { return r < count ? value(r) : -Format<T>::infinity; }, shift);
-      if (plain > 1.25F || fabs(shift) > 0.25F) return {shift, {plain, 0}};
-    } else {
-      const T plain = pairwise_sum<Width>([&](int r) { return elementary::exp(exponent(r)); });
-      if (plain > 1.25 || fabs(shift) > 0.25) return {shift, {plain, 0}};
-    }
+    // A plain sum is off by a few roundings of 1, which only a result near 0 would show, and only if it counts there.
+    const T plain = pairwise_sum<Width>([&](int r) { return elementary::rough_exp(x(r) - shift); });
+    const bool near_zero = fabs(shift) <= T(0.25) && plain <= T(1.25) && state.sum.high <= 1.25;
+    if (!near_zero || 64 * plain <= (state.sum.high - 1) + state.sum.low) return state.sum.add(plain);
 #endif
-    WideSum sum{pairwise_sum<Width>([&](int r) { return exponent(r) == 0 ? T(1) : T(0); }), 0};
-    sum.add(pairwise_sum<Width>([&](int r) {
-      const T term = elementary::exp(exponent(r));
-      return exponent(r) == 0 ? T(0) : term;
+    state.sum.add(pairwise_sum<Width>([&](int r) { return x(r) == shift ? T(1) : T(0); }));
+    state.sum.add(pairwise_sum<Width>([&](int r) {
+      const T term = elementary::exp(x(r) - shift);
+      return x(r) == shift ? T(0) : term;
     }));
-    return {shift, sum};
   }
 
   EIGENLIFT_HOST_DEVICE void merge(State& state, State other) const {
@@ -178,22 +184,6 @@ struct LogSumExp {
   }
 
  private:
-#ifdef __CUDA_ARCH__
-  /// Σ exp(x − shift) by the hardware's powers of two, where no x exceeds the shift.
-  template <int Width, class Get>
-  static __device__ __forceinline__ float plain_sum(const Get& x, float shift) {
-    constexpr float log2_e = 1.442695F;
-    using elementary::rough_exp2;
-    if (fabs(shift) > 0x1p20F) return pairwise_sum<Width>([&](int r) { return rough_exp2((x(r) - shift) * log2_e); });
-    // This takes one instruction fewer for each term. The offset is rounded, so the largest term is not quite 1, and
-    // the others are off by the same factor.
-    const float offset = -shift * log2_e;
-    const float excess = fma(shift, log2_e, offset);
-    const float sum = pairwise_sum<Width>([&](int r) { return rough_exp2(fma(x(r), log2_e, offset)); });
-    return fma(sum - rough_exp2(excess), rough_exp2(-excess), 1.0F);
-  }
-#endif
-
   /// Both forms pass over a NaN. The first is one instruction on a GPU, and the second on a CPU.
   static EIGENLIFT_HOST_DEVICE T raised(T shift, T x) {
 #ifdef __CUDA_ARCH__
