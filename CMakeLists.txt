@@ -25,7 +25,7 @@ endif()
 option(EIGENLIFT_WITH_MPI "Build eigenlift::mpi" ${MPI_CXX_FOUND})
 option(EIGENLIFT_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(EIGENLIFT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
-option(EIGENLIFT_OPTIMIZE "Optimise the library in every kind of build; turn off for a debugger or a sanitizer" ON)
+option(EIGENLIFT_OPTIMIZE "Optimize the library in every kind of build; turn off for a debugger or a sanitizer" ON)
 
 # Eigen 5's package refuses a request for 3.4, so the headers check the version instead.
 if(NOT TARGET Eigen3::Eigen)
@@ -48,7 +48,7 @@ target_include_directories(eigenlift PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_D
 target_link_libraries(eigenlift INTERFACE Eigen3::Eigen PRIVATE OpenMP::OpenMP_CXX)
 set_target_properties(eigenlift PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
-# Our sources are optimised in every kind of build, since speed is the point, and with exact arithmetic whatever the
+# Our sources are optimized in every kind of build, since speed is the point, and with exact arithmetic whatever the
 # user's flags, since the accuracy promise rests on it.
 include(cuda/flags.cmake)
 eigenlift_filter_flags(CXX)
@@ -61,6 +61,7 @@ function(eigenlift_add_part name)
   target_compile_features(${name} PRIVATE cxx_std_17)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
   target_compile_options(${name} PRIVATE ${eigenlift_exact_options})
+  target_compile_definitions(${name} PRIVATE $<$<NOT:$<BOOL:${EIGENLIFT_OPTIMIZE}>>:EIGENLIFT_CHECKED>)
   target_link_libraries(${name} PRIVATE OpenMP::OpenMP_CXX)
   target_sources(eigenlift PRIVATE $<TARGET_OBJECTS:${name}>)
 endfunction()

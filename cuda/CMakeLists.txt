@@ -18,7 +18,7 @@ function(eigenlift_add_cuda_part name)
   eigenlift_add_part(${name} ${ARGN})
   set_target_properties(${name} PROPERTIES CUDA_STANDARD 17 CUDA_STANDARD_REQUIRED ON)
   target_compile_options(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all;-Xcompiler=-Wall,-Wextra>")
-  # Host code is optimised as the .cpp files are. Otherwise it calls inline functions such as std::isfinite, for which
+  # Host code is optimized as the .cpp files are. Otherwise it calls inline functions such as std::isfinite, for which
   # the linker may take the user's copy, compiled with fast math.
   target_compile_options(${name} PRIVATE
                          $<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<NOT:$<CONFIG:Release>>>:-Xcompiler=${level}>)
@@ -26,14 +26,28 @@ function(eigenlift_add_cuda_part name)
   target_include_directories(${name} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 endfunction()
 
-add_subdirectory(distance)
-add_subdirectory(lazy)
-add_subdirectory(product)
+# The slowest files to compile come first.
 eigenlift_add_cuda_part(eigenlift_cuda
-  elementwise/passes.cu elementwise/elementwise.cu elementwise/sort.cu
+  pairs/direct/pairwise_float.cu pairs/direct/pairwise_double.cu pairs/direct/reduce.cu
+  search/select/search_float.cu search/select/search_double.cu search/select/nearest.cu search/filter/filter.cu
+  pairs/tensor/reduce/reduction.cu pairs/tensor/store/distances.cu pairs/tensor/store/redo.cu
+  pairs/tensor/prepare/packing.cu pairs/tensor/prepare/plan.cu pairs/tensor/prepare/planning.cu
+  pairs/tensor/prepare/sample.cu
+  elementwise/passes.cu elementwise/elementwise.cu elementwise/sort.cu elementwise/tail.cpp
   linalg/asum.cu linalg/complex_batch.cu linalg/handles.cpp linalg/kernels.cu linalg/products.cpp linalg/qr.cpp
   linalg/solvers.cpp linalg/spectra.cpp
-  runtime/device.cpp runtime/device_scope.cpp runtime/memory.cu runtime/stream.cpp runtime/transfers.cpp)
+  runtime/card.cpp runtime/device_scope.cpp runtime/memory.cu runtime/stream.cpp runtime/transfers.cpp
+  backend/device.cpp backend/distance.cu backend/planner.cpp)
+
+# wgmma exists only in sm_90a, whose code runs on no other card.
+if(CMAKE_CUDA_ARCHITECTURES MATCHES "(^|;)(90a?(-real|-virtual)?|all|all-major)(;|$)")
+  eigenlift_add_cuda_part(eigenlift_cuda_hopper
+    pairs/tensor/reduce/wgmma.cu pairs/tensor/store/wgmma.cu search/filter/wgmma.cu)
+  set_target_properties(eigenlift_cuda_hopper PROPERTIES CUDA_ARCHITECTURES OFF)
+  # Not -gencode, which ccache takes for -g and so ties to one build folder.
+  target_compile_options(eigenlift_cuda_hopper PRIVATE --generate-code=arch=compute_90a,code=sm_90a -DEIGENLIFT_SM90A)
+  target_compile_definitions(eigenlift_cuda PRIVATE EIGENLIFT_WGMMA)
+endif()
 
 cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH root)
 set(eigenlift_cuda_root ${root} PARENT_SCOPE)

@@ -1,4 +1,4 @@
-// Estimates the density of a million of a photo's colours on a grid, without storing their distances to it.
+// Estimates the density of a million of a photo's colors on a grid, without storing their distances to it.
 #include <cmath>
 #include <cstdio>
 #include <eigenlift/eigenlift.hpp>
@@ -30,8 +30,8 @@ VectorXf plain_kernel_means(const MatrixXf& queries, const MatrixXf& points, flo
   return means;
 }
 
-/// Brightness and warmth at random places between neighbouring pixels, each scaled to a standard deviation of 1.
-MatrixXf sample_colours(const Picture& photo, Index count) {
+/// Brightness and warmth at random places between neighboring pixels, each scaled to a standard deviation of 1.
+MatrixXf sample_colors(const Picture& photo, Index count) {
   if (photo.width < 2) throw std::runtime_error("the photo must be at least two pixels wide");
   std::mt19937 random(1);
   MatrixXf points(count, 2);
@@ -43,7 +43,7 @@ MatrixXf sample_colours(const Picture& photo, Index count) {
     points.row(i) << rgb.mean(), rgb[0] - rgb[2];
   }
   for (auto axis : points.colwise()) {
-    if (axis.minCoeff() == axis.maxCoeff()) throw std::runtime_error("the photo is grey or plain; pass one in colour");
+    if (axis.minCoeff() == axis.maxCoeff()) throw std::runtime_error("the photo is grey or plain; pass one in color");
     axis.array() -= axis.mean();
     axis *= std::sqrt(static_cast<float>(count)) / axis.norm();
   }
@@ -56,8 +56,8 @@ int main(int argc, char** argv) try {
   const Arguments arguments(argc, argv, "PHOTO.png DENSITY.png [GRID_SIDE] [POINTS]");
   const Index side = arguments.count(3, el::backend() == el::Backend::cuda ? 512 : 48, 8, 4096);
   const Index n = arguments.count(4, 1'000'000, 100, 100'000'000);
-  const MatrixXf points = sample_colours(read_picture(arguments.text(1)), n);
-  std::printf("Back end: %s\nData: %td colours, on a grid of %td x %td\n\n", el::describe_backend().c_str(), n, side,
+  const MatrixXf points = sample_colors(read_picture(arguments.text(1)), n);
+  std::printf("Back end: %s\nData: %td colors, on a grid of %td x %td\n\n", el::describe_backend().c_str(), n, side,
               side);
 
   const float bandwidth = std::pow(static_cast<float>(n), -1.0F / 6);  // Scott's rule.
@@ -89,14 +89,14 @@ int main(int argc, char** argv) try {
 
   const MatrixXf some = points.topRows(100);
   VectorXf lifted, plain;
-  std::printf("\nThe density at %td of the colours, as a sample for the timing\n", some.rows());
+  std::printf("\nThe density at %td of the colors, as a sample for the timing\n", some.rows());
   print_times(seconds([&] { lifted = kernel_means(some, points, gamma); }, 2),
               seconds([&] { plain = plain_kernel_means(some, points, gamma); }));
   check_agreement("relative difference", (lifted - plain).norm() / plain.norm(), 1e-2);  // Eigen's sum drifts.
 
-  // The root brings out the rare colours.
+  // The root brings out the rare colors.
   write_heat_map(means.array().pow(0.125F).reshaped(side, side), arguments.text(2));
-  std::printf("\nThe density, with bright colours to the right and warm ones at the top: %s\n", arguments.text(2));
+  std::printf("\nThe density, with bright colors to the right and warm ones at the top: %s\n", arguments.text(2));
 } catch (const std::exception& error) {
   return fail(error);
 }

@@ -1,4 +1,4 @@
-// Classifies handwritten digits by their nearest neighbours, and draws their distances.
+// Classifies handwritten digits by their nearest neighbors, and draws their distances.
 #include "support/digits.hpp"
 
 #include <algorithm>
@@ -21,7 +21,7 @@ int main(int argc, char** argv) try {
   const MatrixXf& X = digits.images;
   const Eigen::VectorXi& labels = digits.labels;
   std::printf("Back end: %s\n", el::describe_backend().c_str());
-  std::printf("Data: %td digits of %td pixels\n\nNearest-neighbour accuracy, leaving one out\n", X.rows(), X.cols());
+  std::printf("Data: %td digits of %td pixels\n\nNearest-neighbor accuracy, leaving one out\n", X.rows(), X.cols());
 
   const el::GpuMatrix<float> on_device = X;  // One upload serves every metric.
   for (const char* name : {"euclidean", "cityblock", "chebyshev", "minkowski:3", "cosine", "correlation", "jaccard"}) {

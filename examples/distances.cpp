@@ -1,4 +1,4 @@
-// Finds the nearest neighbours among the rows of your own table, and draws their distances.
+// Finds the nearest neighbors among the rows of your own table, and draws their distances.
 #include <cstdio>
 #include <eigenlift/eigenlift.hpp>
 #include <stdexcept>

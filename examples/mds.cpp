@@ -16,20 +16,20 @@ namespace {
 
 /// The inner products about the points' mean, from their squared distances. It serves Eigen's matrices and ours.
 template <class Matrix>
-Matrix double_centred(Matrix squares) {
+Matrix double_centered(Matrix squares) {
   squares.colwise() -= squares.rowwise().mean().eval();
   squares.rowwise() -= squares.colwise().mean().eval();
   return -0.5F * squares;
 }
 
 MatrixXf map_of(const MatrixXf& X) {
-  const auto [values, vectors] = el::eigh(double_centred(el::cdist(X, X, el::Metric::sqeuclidean())), X.rows() - 2, 2);
+  const auto [values, vectors] = el::eigh(double_centered(el::cdist(X, X, el::Metric::sqeuclidean())), X.rows() - 2, 2);
   return vectors * values.cwiseSqrt().asDiagonal();
 }
 
 /// Eigen's solver has no way to ask for only two of the eigenvectors.
 MatrixXf plain_map_of(const MatrixXf& X) {
-  const Eigen::SelfAdjointEigenSolver<MatrixXf> solver(double_centred(plain_squared_distances(X, X)));
+  const Eigen::SelfAdjointEigenSolver<MatrixXf> solver(double_centered(plain_squared_distances(X, X)));
   return solver.eigenvectors().rightCols(2) * solver.eigenvalues().tail(2).cwiseSqrt().asDiagonal();
 }
 
@@ -56,7 +56,7 @@ int main(int argc, char** argv) try {
   check_agreement("relative difference", (lifted.cwiseAbs() - plain.cwiseAbs()).norm() / plain.norm(), 1e-3);
 
   write_scatter_plot(lifted.rowwise().reverse(), digits.labels.head(n), arguments.text(2));
-  std::printf("\nThe map, with a colour for each digit: %s\n", arguments.text(2));
+  std::printf("\nThe map, with a color for each digit: %s\n", arguments.text(2));
 } catch (const std::exception& error) {
   return fail(error);
 }

@@ -1,4 +1,4 @@
-// Classifies the digits by their nearest neighbours, with each MPI rank searching for its share among all the shares.
+// Classifies the digits by their nearest neighbors, with each MPI rank searching for its share among all the shares.
 #include <array>
 #include <cstdio>
 #include <eigenlift/mpi.hpp>
@@ -39,9 +39,9 @@ void classify(const Digits& digits, int rank, int ranks) {
   MPI_Allreduce(MPI_IN_PLACE, totals.data(), totals.size(), MPI_INT, MPI_SUM, MPI_COMM_WORLD);
   if (rank != 0) return;
   std::printf("Back end of rank 0: %s\nData: %td digits on %d ranks\n\n", el::describe_backend().c_str(), n, ranks);
-  std::printf("Nearest-neighbour accuracy, leaving one out: %.2f%%\nRank 0's share\n", 100.0 * right / n);
+  std::printf("Nearest-neighbor accuracy, leaving one out: %.2f%%\nRank 0's share\n", 100.0 * right / n);
   print_times(lifted_time, plain_time);
-  check_agreement("number of differing neighbours", differing, 0);
+  check_agreement("number of differing neighbors", differing, 0);
 }
 
 }  // namespace

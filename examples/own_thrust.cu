@@ -13,7 +13,7 @@ namespace el = eigenlift;
 using Eigen::MatrixXf;
 using Eigen::VectorXf;
 
-/// Tukey's biweight of a squared distance: 1 at the centre, and 0 from the radius on.
+/// Tukey's biweight of a squared distance: 1 at the center, and 0 from the radius on.
 struct Biweight {
   float radius;
   EIGEN_DEVICE_FUNC float operator()(float square) const {

@@ -4,16 +4,16 @@ find_package(Threads REQUIRED)
 
 set(sources
   distance/accuracy.cpp distance/bad_input.cpp distance/known_values.cpp distance/large.cpp distance/neighbors.cpp
-  distance/parameters.cpp distance/streaming.cpp
+  distance/parameters.cpp distance/slices.cpp distance/streaming.cpp
   faults/allocations.cpp faults/endurance.cpp faults/float_modes.cpp faults/forks.cpp faults/scarcity.cpp
   faults/threads.cpp
   lazy/arithmetic.cpp lazy/lazy.cpp lazy/shortage.cpp
   linalg/solvers.cpp linalg/products.cpp linalg/spectra.cpp linalg/least_squares.cpp
-  product/product.cpp
+  tensor/tensor.cpp
   runtime/gpu_matrix.cpp runtime/arguments.cpp runtime/contexts.cpp
   syntax/algorithms.cpp syntax/chains.cpp syntax/costs.cpp syntax/members.cpp syntax/operations.cpp syntax/order.cpp
   syntax/scales.cpp)
-set(gpu_sources product/laps.cpp product/sieve.cpp)
+set(gpu_sources tensor/filter.cpp tensor/pipelines.cpp)
 set(oracles distance/oracle.cpp faults/calls.cpp linalg/oracle.cpp syntax/both.cpp)
 if(EIGENLIFT_WITH_CUDA)
   enable_language(CUDA)
@@ -28,7 +28,7 @@ function(add_test_program name)
   # OpenMP's flag is left to the one file that needs it, since it changes Eigen's code.
   target_link_libraries(${name} PRIVATE eigenlift::eigenlift Boost::unit_test_framework Threads::Threads
                                         ${OpenMP_CXX_LIBRARIES} ${CMAKE_DL_LIBS})
-  # Light optimisation, since compiling takes far longer than running; and Eigen's assertions on.
+  # Light optimization, since compiling takes far longer than running; and Eigen's assertions on.
   # nvcc warns that Eigen calls host code from functions that it also marks for the device.
   target_compile_options(${name} PRIVATE -UNDEBUG $<$<COMPILE_LANGUAGE:CXX>:-O1>
                          "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-diag-suppress=20012,20014>")
@@ -36,13 +36,13 @@ endfunction()
 add_test_program(eigenlift_tests ${sources} ${gpu_sources} ${oracles})
 
 # These are nearly all Eigen's templates, on small matrices.
-set(unoptimised faults/allocations.cpp faults/calls.cpp faults/endurance.cpp faults/threads.cpp
+set(unoptimized faults/allocations.cpp faults/calls.cpp faults/endurance.cpp faults/threads.cpp
                 syntax/algorithms.cpp syntax/costs.cpp syntax/members.cpp syntax/operations.cpp syntax/order.cpp
                 syntax/scales.cpp)
 if(NOT EIGENLIFT_OPTIMIZE)
-  list(APPEND unoptimised ${sources})
+  list(APPEND unoptimized ${sources})
 endif()
-set_source_files_properties(${unoptimised} PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(${unoptimized} PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(faults/threads.cpp PROPERTIES COMPILE_FLAGS "${OpenMP_CXX_FLAGS}")
 
 function(add_suite name filter)

@@ -12,7 +12,7 @@ function(add_example_test name expected)
     PASS_REGULAR_EXPRESSION "${expected}" FAIL_REGULAR_EXPRESSION "disagree" ENVIRONMENT OMP_WAIT_POLICY=passive)
 endfunction()
 
-# The expected figures are scikit-learn's (nearest neighbours, GaussianProcessRegressor, KMeans, PCA) and SciPy's.
+# The expected figures are scikit-learn's (nearest neighbors, GaussianProcessRegressor, KMeans, PCA) and SciPy's.
 add_example_test(digits "euclidean +98\\.83%.*Heat map" digits ${data}/digits.csv digits.png)
 add_example_test(distances "mean 33\\.989601, largest 103\\.4452\n.*Heat map"
                  distances ${data}/co2.csv distances.png cityblock)
@@ -29,7 +29,7 @@ if(TARGET own_thrust)
 endif()
 
 if(TARGET mpi_knn)
-  add_example_test(mpi_knn "on 2 ranks.* 98\\.83%.*neighbours 0\n"
+  add_example_test(mpi_knn "on 2 ranks.* 98\\.83%.*neighbors 0\n"
     ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 ${MPIEXEC_PREFLAGS} $<TARGET_FILE:mpi_knn> ${MPIEXEC_POSTFLAGS}
     ${data}/digits.csv)
   get_directory_property(mpi_environment DIRECTORY mpi DEFINITION environment)

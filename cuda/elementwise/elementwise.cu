@@ -3,9 +3,8 @@
 #include <climits>
 
 #include "cuda/elementwise/passes.hpp"
-#include "cuda/runtime/areas.hpp"
-#include "cuda/runtime/launcher.cuh"
-#include "src/elementwise/kernels.hpp"
+#include "cuda/runtime/complex_launcher.cuh"
+#include "src/ops/kernels.hpp"
 
 namespace eigenlift::detail::gpu {
 namespace {
@@ -54,7 +53,7 @@ __global__ __launch_bounds__(transpose_threads) void transpose_kernel(CopyKernel
   }
 }
 
-class CudaElementwise final : public PortableElementwise<Launcher> {
+class CudaElementwise final : public PortableElementwise<ComplexLauncher> {
  public:
   using PortableElementwise::PortableElementwise;
 
@@ -83,7 +82,7 @@ class CudaElementwise final : public PortableElementwise<Launcher> {
       const DeviceScope scope(stream.device());
       return check(cudaMemcpyAsync(to.data, from.data, to.bytes(), cudaMemcpyDefault, stream.get()), "a copy");
     }
-    with_scalar<Launcher::Complex>(to.type, [&](auto tag) {
+    with_scalar<ComplexLauncher::Complex>(to.type, [&](auto tag) {
       using T = typename decltype(tag)::type;
       const CopyKernel<T> kernel{Strided<const T>(from), Strided<T>(to), from.conjugated};
       if (!tiled) return launcher_.for_each(extent_of(to), kernel);
@@ -97,7 +96,7 @@ class CudaElementwise final : public PortableElementwise<Launcher> {
 }  // namespace
 
 std::unique_ptr<ElementwiseBackend> make_elementwise(Stream& stream) {
-  return std::make_unique<CudaElementwise>(Launcher(stream));
+  return std::make_unique<CudaElementwise>(ComplexLauncher(stream));
 }
 
 }  // namespace eigenlift::detail::gpu

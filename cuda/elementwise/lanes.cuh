@@ -1,21 +1,21 @@
-// A register of the interpreter, in one thread's own registers (see src/elementwise/interpreter.hpp).
+// A register of the interpreter, in one thread's own registers (see src/ops/interpreter.hpp).
 #pragma once
 
 #include <thrust/complex.h>
 
-#include "src/elementwise/interpreter.hpp"
+#include "src/ops/interpreter.hpp"
 
 namespace eigenlift::detail::gpu {
 
 /// 64 bytes a thread keep the memory bus full. Complex steps are long, so their code is repeated less.
-template <Repertoire Scalars, int Size = Scalars == Repertoire::floats  ? 16
-                                         : Scalars == Repertoire::reals ? 8
-                                                                        : 2>
+template <TypeSet Scalars, int Size = Scalars == TypeSet::floats  ? 16
+                                      : Scalars == TypeSet::reals ? 8
+                                                                  : 2>
 class Lanes {
  public:
   template <class Real>
   using Complex = thrust::complex<Real>;
-  static constexpr Repertoire repertoire = Scalars;
+  static constexpr TypeSet types = Scalars;
   static constexpr int size = Size;
 
   template <class T>
@@ -65,7 +65,7 @@ class Lanes {
 
  private:
   using Word = std::uint32_t;
-  static constexpr int width = Scalars == Repertoire::floats ? 1 : Scalars == Repertoire::reals ? 2 : 4;
+  static constexpr int width = Scalars == TypeSet::floats ? 1 : Scalars == TypeSet::reals ? 2 : 4;
 
   /// A full strip needs no test for each lane.
   template <class T, class F>

@@ -1,4 +1,4 @@
-// Runs passes. One precompiled kernel for each repertoire interprets any program, so no call waits for a compiler.
+// Runs passes. One precompiled kernel for each types interprets any program, so no call waits for a compiler.
 #include <algorithm>
 #include <climits>
 
@@ -6,7 +6,7 @@
 #include "cuda/elementwise/passes.hpp"
 #include "cuda/runtime/launcher.cuh"
 #include "eigenlift/core/errors.hpp"
-#include "src/elementwise/reducers.hpp"
+#include "src/ops/reducers.hpp"
 #include "src/runtime/array.hpp"
 
 namespace eigenlift::detail::gpu {
@@ -19,7 +19,7 @@ constexpr int block_threads = 1 << block_bits;
 /// of that column: 2^down_bits in its block, in each of `splits` blocks.
 struct Geometry {
   int down_bits;
-  bool columns_first;  ///< Neighbouring threads take neighbouring columns, since those lie closer in memory.
+  bool columns_first;  ///< Neighboring threads take neighboring columns, since those lie closer in memory.
   unsigned splits;
   unsigned column_groups;
 
@@ -29,13 +29,13 @@ struct Geometry {
 };
 
 /// One thread's place in a geometry.
-struct Seat {
+struct ThreadPosition {
   Index col;
   unsigned split;
   int rank;      ///< Among the block's threads for this column.
   int distance;  ///< In the block, from one of those to the next.
 
-  __device__ explicit Seat(Geometry geometry) {
+  __device__ explicit ThreadPosition(Geometry geometry) {
     const int thread = threadIdx.x;
     if (geometry.columns_first) {
       split = blockIdx.x / geometry.column_groups;
@@ -54,27 +54,27 @@ struct Seat {
 
 /// Merges the states of a column's threads. Returns whether this thread holds the outcome.
 template <class Reducer>
-__device__ bool merge_in_block(const Reducer& reducer, typename Reducer::State& state, Geometry geometry, Seat seat,
-                               Tally* shared) {
+__device__ bool merge_in_block(const Reducer& reducer, typename Reducer::State& state, Geometry geometry,
+                               ThreadPosition position, Accumulator* shared) {
   for (int half = geometry.down() / 2; half > 0; half /= 2) {
-    if (seat.rank >= half && seat.rank < 2 * half) shared[threadIdx.x].write(state);
+    if (position.rank >= half && position.rank < 2 * half) shared[threadIdx.x].write(state);
     __syncthreads();
-    if (seat.rank < half) reducer.merge(state, shared[threadIdx.x + half * seat.distance].read(reducer));
+    if (position.rank < half) reducer.merge(state, shared[threadIdx.x + half * position.distance].read(reducer));
   }
-  return seat.rank == 0;
+  return position.rank == 0;
 }
 
 /// With `partial`, a reduction leaves its states there, split by split, instead of its results.
 template <class Register>
 __global__ __launch_bounds__(block_threads, 3) void pass_kernel(EIGENLIFT_IN_PLACE Pass pass, Geometry geometry,
-                                                                Tally* partial) {
-  const Seat seat(geometry);
+                                                                Accumulator* partial) {
+  const ThreadPosition position(geometry);
   const Index reach = Index{Register::size} << geometry.down_bits;
-  const Index end = seat.col < pass.cols ? pass.rows : 0;
-  Tally tally{};
-  for (Index row = seat.split * reach + seat.rank; row < end; row += geometry.splits * reach) {
+  const Index end = position.col < pass.cols ? pass.rows : 0;
+  Accumulator accumulator{};
+  for (Index row = position.split * reach + position.rank; row < end; row += geometry.splits * reach) {
     const auto rest = static_cast<int>(smaller(end - row, reach));
-    const Strip strip{row, seat.col, geometry.down(), (rest + geometry.down() - 1) >> geometry.down_bits};
+    const Strip strip{row, position.col, geometry.down(), (rest + geometry.down() - 1) >> geometry.down_bits};
     Register top{};
     Register operand{};
     Register stack[Pass::max_depth];
@@ -85,33 +85,33 @@ __global__ __launch_bounds__(block_threads, 3) void pass_kernel(EIGENLIFT_IN_PLA
     }
     with_reducer<Register>(pass, [&](auto reducer) {
       const auto value = [&](int r) { return top.template get<typename decltype(reducer)::Held>(r); };
-      tally.merge(reducer, reducer.template of<Register::size>(value, strip.count, strip.first(pass.numbering),
-                                                               strip.step(pass.numbering)));
+      accumulator.merge(reducer, reducer.template of<Register::size>(value, strip.count, strip.first(pass.numbering),
+                                                                     strip.step(pass.numbering)));
     });
   }
   if (pass.reduction == Reduction::none) return;
 
-  __shared__ Tally shared[block_threads];
+  __shared__ Accumulator shared[block_threads];
   with_reducer<Register>(pass, [&](auto reducer) {
-    auto state = tally.read(reducer);
-    if (!merge_in_block(reducer, state, geometry, seat, shared) || seat.col >= pass.cols) return;
-    partial != nullptr ? partial[seat.split * pass.cols + seat.col].write(state)
-                       : deliver(pass, reducer, state, seat.col);
+    auto state = accumulator.read(reducer);
+    if (!merge_in_block(reducer, state, geometry, position, shared) || position.col >= pass.cols) return;
+    partial != nullptr ? partial[position.split * pass.cols + position.col].write(state)
+                       : deliver(pass, reducer, state, position.col);
   });
 }
 
 /// Merges `count` partial states for each of `results`. It delivers them, or else leaves them in place of the first.
 __global__ __launch_bounds__(block_threads) void merge_kernel(EIGENLIFT_IN_PLACE Pass pass, Geometry geometry,
-                                                              Tally* partial, Index count, Index results,
+                                                              Accumulator* partial, Index count, Index results,
                                                               bool delivers) {
-  const Seat seat(geometry);
-  __shared__ Tally shared[block_threads];
-  with_reducer<Lanes<Repertoire::all>>(pass, [&](auto reducer) {
+  const ThreadPosition position(geometry);
+  __shared__ Accumulator shared[block_threads];
+  with_reducer<Lanes<TypeSet::all>>(pass, [&](auto reducer) {
     typename decltype(reducer)::State state{};
-    for (Index k = seat.rank; k < count && seat.col < results; k += geometry.down())
-      reducer.merge(state, partial[k * results + seat.col].read(reducer));
-    if (!merge_in_block(reducer, state, geometry, seat, shared) || seat.col >= results) return;
-    delivers ? deliver(pass, reducer, state, seat.col) : partial[seat.col].write(state);
+    for (Index k = position.rank; k < count && position.col < results; k += geometry.down())
+      reducer.merge(state, partial[k * results + position.col].read(reducer));
+    if (!merge_in_block(reducer, state, geometry, position, shared) || position.col >= results) return;
+    delivers ? deliver(pass, reducer, state, position.col) : partial[position.col].write(state);
   });
 }
 
@@ -165,15 +165,15 @@ void run_with(Stream& stream, Device& device, Pass& pass) {
       stores ? plan_store(pass, Register::size) : plan_reduction(pass, Register::size, stream.multiprocessors());
   const Index results = pass.whole ? 1 : pass.cols;
   const Index count = stores ? 1 : geometry.splits * (pass.cols / results);
-  const Array scratch = allocate_tallies(device, count > 1 ? count * results : 0);
-  auto* const partial = static_cast<Tally*>(scratch.data);
+  const Array scratch = allocate_accumulators(device, count > 1 ? count * results : 0);
+  auto* const partial = static_cast<Accumulator*>(scratch.data);
   launch(stream, pass_kernel<Register>, geometry.blocks(), block_threads, pass, geometry, partial);
   if (count > 1) merge_partial(stream, pass, partial, geometry.splits);
 }
 
 }  // namespace
 
-void merge_partial(const Stream& stream, const Pass& pass, Tally* partial, Index splits) {
+void merge_partial(const Stream& stream, const Pass& pass, Accumulator* partial, Index splits) {
   const auto merge = [&](Index count, Index results, bool delivers) {
     const Geometry merging = cover(results, bits_for(count / 4), true);
     launch(stream, merge_kernel, merging.blocks(), block_threads, pass, merging, partial, count, results, delivers);
@@ -186,9 +186,9 @@ void merge_partial(const Stream& stream, const Pass& pass, Tally* partial, Index
 }
 
 void run_pass(Stream& stream, Device& device, Pass& pass) {
-  if (pass.repertoire == Repertoire::floats) return run_with<Lanes<Repertoire::floats>>(stream, device, pass);
-  if (pass.repertoire == Repertoire::reals) return run_with<Lanes<Repertoire::reals>>(stream, device, pass);
-  run_with<Lanes<Repertoire::all>>(stream, device, pass);
+  if (pass.types == TypeSet::floats) return run_with<Lanes<TypeSet::floats>>(stream, device, pass);
+  if (pass.types == TypeSet::reals) return run_with<Lanes<TypeSet::reals>>(stream, device, pass);
+  run_with<Lanes<TypeSet::all>>(stream, device, pass);
 }
 
 }  // namespace eigenlift::detail::gpu

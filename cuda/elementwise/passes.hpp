@@ -2,17 +2,19 @@
 #pragma once
 
 #include "cuda/runtime/stream.hpp"
-#include "src/elementwise/backend.hpp"
-#include "src/elementwise/pass.hpp"
+#include "src/ops/backend.hpp"
+#include "src/ops/pass.hpp"
 
 namespace eigenlift::detail::gpu {
 
 void run_pass(Stream& stream, Device& device, Pass& pass);
 
 /// Ends a reduction that has left a state for each column in each of `splits` parts, one part after another.
-void merge_partial(const Stream& stream, const Pass& pass, Tally* partial, Index splits);
+void merge_partial(const Stream& stream, const Pass& pass, Accumulator* partial, Index splits);
 
 /// See PortableElementwise::sort_indices.
 void radix_sort(Stream& stream, Device& device, const View& indices, Index bound, const View& sorted);
+
+std::unique_ptr<ElementwiseBackend> make_elementwise(Stream& stream);
 
 }  // namespace eigenlift::detail::gpu

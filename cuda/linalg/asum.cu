@@ -3,7 +3,7 @@
 
 #include "cuda/linalg/backend.hpp"
 #include "cuda/runtime/launcher.cuh"
-#include "src/elementwise/reducers.hpp"
+#include "src/ops/reducers.hpp"
 
 namespace eigenlift::detail::gpu {
 namespace {

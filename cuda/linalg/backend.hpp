@@ -5,6 +5,7 @@
 
 namespace eigenlift::detail::gpu {
 
+std::unique_ptr<LinalgBackend> make_linalg(Stream& stream, Device& device);
 std::unique_ptr<ProbeBackend> make_probes(Stream& stream);
 
 class CudaLinalg final : public LinalgBackend {

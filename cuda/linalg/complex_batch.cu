@@ -1,6 +1,6 @@
 // LU with partial pivoting for many small complex matrices, a block to each. A warp runs down a column.
 #include "cuda/linalg/backend.hpp"
-#include "cuda/runtime/launcher.cuh"
+#include "cuda/runtime/complex_launcher.cuh"
 
 namespace eigenlift::detail::gpu {
 namespace {

@@ -9,9 +9,10 @@
 #include <vector>
 
 #include "cuda/runtime/stream.hpp"
-#include "src/linalg/backend.hpp"
-#include "src/runtime/array.hpp"
+#include "src/dense/backend.hpp"
+#include "src/ops/arrays.hpp"
 #include "src/runtime/message.hpp"
+#include "src/runtime/portable.hpp"
 
 namespace eigenlift::detail::gpu {
 
@@ -107,10 +108,12 @@ struct CudaScalar {
 
 template <class F>
 decltype(auto) with_cuda_scalar(ScalarType type, F&& f) {
-  if (type == ScalarType::float32) return f(CudaScalar<float, 0, CUDA_R_32F>());
-  if (type == ScalarType::float64) return f(CudaScalar<double, 1, CUDA_R_64F>());
-  if (type == ScalarType::complex64) return f(CudaScalar<cuComplex, 2, CUDA_C_32F>());
-  return f(CudaScalar<cuDoubleComplex, 3, CUDA_C_64F>());
+  using Scalars = std::tuple<CudaScalar<float, 0, CUDA_R_32F>, CudaScalar<double, 1, CUDA_R_64F>,
+                             CudaScalar<cuComplex, 2, CUDA_C_32F>, CudaScalar<cuDoubleComplex, 3, CUDA_C_64F>>;
+  return with_field(type, [&](auto tag) {
+    using T = typename decltype(tag)::type;
+    return f(std::tuple_element_t<2 * is_complex<T> + !is_single(scalar_type<T>), Scalars>());
+  });
 }
 
 inline cudaDataType data_type(const View& view) {

@@ -1,7 +1,7 @@
 // The small kernels that cuBLAS and cuSOLVER leave to their callers.
 #include "cuda/linalg/backend.hpp"
-#include "cuda/runtime/launcher.cuh"
-#include "src/linalg/probe_kernels.hpp"
+#include "cuda/runtime/complex_launcher.cuh"
+#include "src/dense/probe_kernels.hpp"
 
 namespace eigenlift::detail::gpu {
 namespace {
@@ -34,19 +34,19 @@ struct UnpackKernel {
 }  // namespace
 
 std::unique_ptr<ProbeBackend> make_probes(Stream& stream) {
-  return std::make_unique<PortableProbes<Launcher>>(Launcher(stream), 2 * warp_size);
+  return std::make_unique<PortableProbes<ComplexLauncher>>(ComplexLauncher(stream), 2 * warp_size);
 }
 
 void list_members(Stream& stream, const View& batch, void** addresses) {
-  Launcher(stream).for_each({batch.count, 1}, ListKernel{static_cast<char*>(batch.data),
-                                                         batch.batch_stride * size_of(batch.type), addresses});
+  ComplexLauncher(stream).for_each({batch.count, 1}, ListKernel{static_cast<char*>(batch.data),
+                                                                batch.batch_stride * size_of(batch.type), addresses});
 }
 
 void unpack_eigenvectors(Stream& stream, const View& values, const View& packed, const View& vectors) {
   with_real(packed.type, [&](auto tag) {
     using Real = typename decltype(tag)::type;
     using Complex = thrust::complex<Real>;
-    Launcher(stream).for_each(
+    ComplexLauncher(stream).for_each(
         extent_of(vectors),
         UnpackKernel<Real>{Strided<const Complex>(values), Strided<const Real>(packed), Strided<Complex>(vectors)});
   });

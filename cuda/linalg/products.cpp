@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "cuda/linalg/backend.hpp"
-#include "cuda/runtime/areas.hpp"
 #include "src/runtime/portable.hpp"
 
 namespace eigenlift::detail::gpu {

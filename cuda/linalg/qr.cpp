@@ -1,6 +1,5 @@
 // Householder QR. The `info` of these routines only repeats their status, so nothing waits for it.
 #include "cuda/linalg/backend.hpp"
-#include "src/linalg/working_copy.hpp"
 #include "src/runtime/portable.hpp"
 
 namespace eigenlift::detail::gpu {

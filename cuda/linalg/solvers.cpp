@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "cuda/linalg/backend.hpp"
-#include "src/linalg/working_copy.hpp"
 #include "src/runtime/portable.hpp"
 
 namespace eigenlift::detail::gpu {

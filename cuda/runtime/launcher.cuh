@@ -1,7 +1,5 @@
-// Launches kernels, and owns the geometry of the simple ones (see src/elementwise/kernels.hpp).
+// Launches kernels, and owns the geometry of the simple ones (see src/ops/kernels.hpp).
 #pragma once
-
-#include <thrust/complex.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -9,19 +7,23 @@
 #include "cuda/runtime/stream.hpp"
 #include "cuda/runtime/warp.cuh"
 
-// Lets a kernel index its arguments where they lie. CUDA 12 still targets GPUs that must copy them first.
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
-#define EIGENLIFT_IN_PLACE const
-#else
-#define EIGENLIFT_IN_PLACE const __grid_constant__
-#endif
-
 namespace eigenlift::detail::gpu {
 
+/// A block, with the bytes of shared memory that its kernel declares as extern.
+struct BlockShape : dim3 {
+  BlockShape(dim3 threads, int bytes = 0) : dim3(threads), shared_bytes(bytes) {}
+  BlockShape(unsigned threads) : dim3(threads) {}
+  int shared_bytes = 0;
+};
+
 template <class... Parameters, class... Arguments>
-void launch(const Stream& stream, void (*kernel)(Parameters...), dim3 grid, dim3 block, const Arguments&... arguments) {
+void launch(const Stream& stream, void (*kernel)(Parameters...), dim3 grid, BlockShape block,
+            const Arguments&... arguments) {
   const DeviceScope scope(stream.device());
-  kernel<<<grid, block, 0, stream.get()>>>(arguments...);
+  if (block.shared_bytes > 0)
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, block.shared_bytes),
+          "reserving shared memory");
+  kernel<<<grid, block, block.shared_bytes, stream.get()>>>(arguments...);
   check(cudaGetLastError(), "launching a kernel");
 }
 
@@ -52,9 +54,6 @@ __global__ void largest_kernel(Extent extent, EIGENLIFT_IN_PLACE Kernel kernel, 
 
 class Launcher {
  public:
-  template <class Real>
-  using Complex = thrust::complex<Real>;
-
   explicit Launcher(Stream& stream) : stream_(&stream) {}
 
   Stream& stream() const { return *stream_; }

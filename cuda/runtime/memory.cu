@@ -57,4 +57,10 @@ cudaError_t launch_probe() {
   return cudaGetLastError();
 }
 
+int compiled_architecture() {
+  cudaFuncAttributes compiled{};
+  check(cudaFuncGetAttributes(&compiled, probe), "querying the GPU");
+  return compiled.ptxVersion;
+}
+
 }  // namespace eigenlift::detail::gpu

@@ -1,9 +1,9 @@
 #include "cuda/runtime/stream.hpp"
 
+#include "src/runtime/budget.hpp"
 #include "src/runtime/context.hpp"
 #include "src/runtime/fork.hpp"
 #include "src/runtime/message.hpp"
-#include "src/runtime/shortage.hpp"
 
 namespace eigenlift::detail::gpu {
 
@@ -26,9 +26,6 @@ void check_not_forked() {
 
 Stream::Stream(int device, void* borrowed) : device_(device), current_(static_cast<cudaStream_t>(borrowed)) {
   const DeviceScope scope(device_);
-  check(cudaDeviceGetAttribute(&multiprocessors_, cudaDevAttrMultiProcessorCount, device_), "querying the GPU");
-  check(cudaDeviceGetAttribute(&double_slowdown_, cudaDevAttrSingleToDoublePrecisionPerfRatio, device_),
-        "querying the GPU");
   // The per-thread handle names another stream on each of our threads. A blocking stream cannot be ordered with all
   // of those, but the legacy stream is.
   if (current_ == cudaStreamPerThread) current_ = cudaStreamLegacy;

@@ -11,6 +11,7 @@
 #include <new>
 #include <string>
 
+#include "cuda/runtime/card.hpp"
 #include "src/runtime/pool.hpp"
 
 struct CUctx_st;
@@ -64,9 +65,8 @@ class Stream {
   Stream(int device, void* borrowed);
 
   int device() const { return device_; }
-  int multiprocessors() const { return multiprocessors_; }
-  /// How many times faster the GPU computes in float than in double.
-  int double_slowdown() const { return double_slowdown_; }
+  const Card& card() const { return card_; }
+  int multiprocessors() const { return card_.multiprocessors; }
   cudaStream_t get() const;
 
   /// Throws DeviceError if no work may be queued: in a forked child, or while the stream is being captured.
@@ -82,8 +82,7 @@ class Stream {
 
  private:
   int device_;
-  int multiprocessors_ = 0;
-  int double_slowdown_ = 0;
+  Card card_ = card_of(device_);
   Owned<cudaStream_t, cudaStreamDestroy> own_;
   std::atomic<cudaStream_t> current_;
   std::mutex word_mutex_;
@@ -95,5 +94,8 @@ Block allocate_device(int device, std::size_t bytes);
 
 /// Launches an empty kernel: only that shows whether this build has code for the current GPU.
 cudaError_t launch_probe();
+
+/// What the code that runs on the current GPU was compiled for: 86 is sm_86.
+int compiled_architecture();
 
 }  // namespace eigenlift::detail::gpu

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cuda/runtime/stream.hpp"
-#include "src/elementwise/backend.hpp"
+#include "src/ops/backend.hpp"
 
 namespace eigenlift::detail::gpu {
 

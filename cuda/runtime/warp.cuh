@@ -3,6 +3,13 @@
 
 #include "src/runtime/portable.hpp"
 
+// Lets a kernel index its arguments where they lie. CUDA 12 still targets GPUs that must copy them first.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#define EIGENLIFT_IN_PLACE const
+#else
+#define EIGENLIFT_IN_PLACE const __grid_constant__
+#endif
+
 namespace eigenlift::detail::gpu {
 
 constexpr int warp_size = 32;

@@ -13,7 +13,7 @@ namespace {
 
 using Bytes = Eigen::Matrix<png_byte, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
-/// The pixels are colours, or indices into the palette if there is one.
+/// The pixels are colors, or indices into the palette if there is one.
 void write_png(const std::string& path, Index width, Index height, const Bytes& pixels, const Bytes& palette = {}) {
   png_image image = {};
   image.version = PNG_IMAGE_VERSION;
@@ -63,7 +63,7 @@ void write_heat_map(const Eigen::MatrixXf& values, const std::string& path) {
 
 void write_scatter_plot(const Eigen::MatrixXf& points, const Eigen::VectorXi& groups, const std::string& path) {
   constexpr Index width = 1200, height = 800, margin = 20, dot = 5;
-  constexpr int colours = 10;  // White follows them.
+  constexpr int colors = 10;  // White follows them.
   const Bytes palette{{30, 110, 190},  {250, 140, 20},  {40, 160, 60},  {210, 40, 40},  {140, 90, 200}, {130, 80, 60},
                       {240, 130, 200}, {120, 120, 120}, {190, 190, 30}, {20, 200, 210}, {255, 255, 255}};
   const auto places = [&](int axis, Index length) -> Eigen::ArrayXf {
@@ -71,8 +71,8 @@ void write_scatter_plot(const Eigen::MatrixXf& points, const Eigen::VectorXi& gr
     return margin + offsets / std::max(offsets.maxCoeff(), std::numeric_limits<float>::min()) * (length - 2 * margin);
   };
   const Eigen::ArrayXf x = places(0, width), y = height - places(1, height);
-  Bytes pixels = Bytes::Constant(height, width, colours);
+  Bytes pixels = Bytes::Constant(height, width, colors);
   for (Index i = 0; i < points.rows(); ++i)
-    pixels.block<dot, dot>(Index(y[i]) - dot / 2, Index(x[i]) - dot / 2).setConstant(std::abs(groups[i] % colours));
+    pixels.block<dot, dot>(Index(y[i]) - dot / 2, Index(x[i]) - dot / 2).setConstant(std::abs(groups[i] % colors));
   write_png(path, width, height, pixels, palette);
 }

@@ -3,7 +3,7 @@
 
 #include <Eigen/Core>
 
-/// The squared euclidean distances between the rows of X and of Y, by a loop that Eigen vectorises.
+/// The squared euclidean distances between the rows of X and of Y, by a loop that Eigen vectorizes.
 template <class Matrix>
 Matrix plain_squared_distances(const Matrix& X, const Matrix& Y) {
   Matrix squares = Matrix::Zero(X.rows(), Y.rows());

@@ -1,4 +1,4 @@
-// Factorisations that are made once and used many times.
+// Factorizations that are made once and used many times.
 #pragma once
 
 #include "eigenlift/core/linalg.hpp"
@@ -11,15 +11,15 @@ namespace detail {
 /// What the factor objects share. A wrong shape throws ShapeError at once. A numerical failure is reported by
 /// `info()`, and throws NumericalError only if the factors are then used.
 template <class T, Method Kind>
-class Factorisation {
+class Factorization {
  public:
   using Scalar = T;
 
   /// The factors of an empty matrix, to be assigned to.
-  Factorisation() : Factorisation(GpuMatrix<T>()) {}
+  Factorization() : Factorization(GpuMatrix<T>()) {}
 
   template <class A>
-  explicit Factorisation(const Eigen::DenseBase<A>& a) : factors_(factorise(Kind, to_operand(a))) {
+  explicit Factorization(const Eigen::DenseBase<A>& a) : factors_(factorize(Kind, to_operand(a))) {
     static_assert(std::is_same_v<T, LinalgScalar<A>>, "eigenlift does not mix scalar types: convert with .cast<T>()");
   }
 
@@ -32,7 +32,7 @@ class Factorisation {
   /// X with A X = B.
   template <class B>
   auto solve(const Eigen::DenseBase<B>& b) const {
-    return Solution<T, B>(solve_factorised(factors_, to_operand(b)));
+    return Solution<T, B>(solve_factorized(factors_, to_operand(b)));
   }
 
   /// B = A⁻¹ B.
@@ -49,12 +49,12 @@ class Factorisation {
 
 /// A = L Lᴴ, for a Hermitian positive definite A of which only the lower triangle is read.
 template <class T>
-class LLT : public detail::Factorisation<T, detail::Method::cholesky> {
+class LLT : public detail::Factorization<T, detail::Method::cholesky> {
  public:
-  using detail::Factorisation<T, detail::Method::cholesky>::Factorisation;
+  using detail::Factorization<T, detail::Method::cholesky>::Factorization;
 
   /// A⁻¹.
-  GpuMatrix<T> inverse() const { return GpuMatrix<T>(detail::invert_factorised(this->factors_)); }
+  GpuMatrix<T> inverse() const { return GpuMatrix<T>(detail::invert_factorized(this->factors_)); }
   /// log det A, which does not overflow where the determinant would.
   detail::RealOf<T> logDeterminant() const {
     return detail::RealOf<T>(detail::cholesky_log_determinant(this->factors_));
@@ -76,12 +76,12 @@ class LLT : public detail::Factorisation<T, detail::Method::cholesky> {
 
 /// P A = L U, for a square A, with partial pivoting. Where that is not stable, it holds A's QR factors instead.
 template <class T>
-class LU : public detail::Factorisation<T, detail::Method::lu> {
+class LU : public detail::Factorization<T, detail::Method::lu> {
  public:
-  using detail::Factorisation<T, detail::Method::lu>::Factorisation;
+  using detail::Factorization<T, detail::Method::lu>::Factorization;
 
   /// A⁻¹.
-  GpuMatrix<T> inverse() const { return GpuMatrix<T>(detail::invert_factorised(this->factors_)); }
+  GpuMatrix<T> inverse() const { return GpuMatrix<T>(detail::invert_factorized(this->factors_)); }
 
   /// 0 for a singular matrix.
   T determinant() const { return detail::narrowed<T>(detail::lu_determinant(this->factors_)); }
@@ -92,9 +92,9 @@ class LU : public detail::Factorisation<T, detail::Method::lu> {
 /// `solve` gives the least-squares solution for a tall A, and as in Eigen uses only the first m columns of a wide one.
 /// A zero on R's diagonal is reported by `info()` and stops `solve`, but Q and R stay valid.
 template <class T>
-class QR : public detail::Factorisation<T, detail::Method::qr> {
+class QR : public detail::Factorization<T, detail::Method::qr> {
  public:
-  using detail::Factorisation<T, detail::Method::qr>::Factorisation;
+  using detail::Factorization<T, detail::Method::qr>::Factorization;
 
   /// The thin Q, as a plain matrix.
   GpuMatrix<T> matrixQ() const { return GpuMatrix<T>(detail::qr_orthogonal(this->factors_)); }
@@ -102,19 +102,19 @@ class QR : public detail::Factorisation<T, detail::Method::qr> {
   GpuMatrix<T> matrixR() const { return GpuMatrix<T>(detail::qr_triangular(this->factors_)); }
 };
 
-/// The Cholesky factorisation of A. Throws ShapeError unless it is square.
+/// The Cholesky factorization of A. Throws ShapeError unless it is square.
 template <class A>
 auto llt(const Eigen::DenseBase<A>& a) {
   return LLT<detail::LinalgScalar<A>>(a);
 }
 
-/// The LU factorisation of A. Throws ShapeError unless it is square.
+/// The LU factorization of A. Throws ShapeError unless it is square.
 template <class A>
 auto lu(const Eigen::DenseBase<A>& a) {
   return LU<detail::LinalgScalar<A>>(a);
 }
 
-/// The QR factorisation of A, of any shape.
+/// The QR factorization of A, of any shape.
 template <class A>
 auto qr(const Eigen::DenseBase<A>& a) {
   return QR<detail::LinalgScalar<A>>(a);

@@ -1,4 +1,4 @@
-// Exact nearest neighbours among points, which are the rows of a matrix.
+// Exact nearest neighbors among points, which are the rows of a matrix.
 #pragma once
 
 #include "eigenlift/core/distance.hpp"
@@ -6,7 +6,7 @@
 
 namespace eigenlift {
 
-/// A row for each query, with its k neighbours: nearest first, ties by lower index, and NaN last.
+/// A row for each query, with its k neighbors: nearest first, ties by lower index, and NaN last.
 template <class T>
 struct Neighbors {
   GpuMatrix<Eigen::Index> indices;  ///< Rows of the points.

@@ -1,5 +1,5 @@
 // Linear systems. Each function throws ShapeError for shapes that do not fit, and NumericalError for non-finite
-// input, a failed factorisation or a solution that overflows.
+// input, a failed factorization or a solution that overflows.
 #pragma once
 
 #include <optional>

@@ -23,11 +23,10 @@ endfunction()
 eigenlift_add_part(eigenlift_cpu
   linalg/svd.cpp linalg/eigenvalues.cpp linalg/qr.cpp linalg/solvers.cpp linalg/products.cpp linalg/blas.cpp
   linalg/probes.cpp
-  device.cpp elementwise.cpp kernels/dispatch.cpp)
+  device.cpp distance/distance.cpp distance/nearest.cpp elementwise.cpp kernels/dispatch.cpp)
 eigenlift_use_private_eigen(eigenlift_cpu)
-add_subdirectory(distance)
 
-# The metrics join conditions with | where a branch would keep a loop from being vectorised.
+# The metrics join conditions with | where a branch would keep a loop from being vectorized.
 set_source_files_properties(kernels/distances.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-Wno-bitwise-instead-of-logical>)
 if(NOT EIGENLIFT_OPTIMIZE)

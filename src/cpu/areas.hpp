@@ -1,14 +1,16 @@
 // The CPU back end's part of each area. They have no state, so all contexts share them.
 #pragma once
 
-#include "src/distance/backend.hpp"
-#include "src/elementwise/backend.hpp"
-#include "src/linalg/backend.hpp"
+#include "src/dense/backend.hpp"
+#include "src/ops/backend.hpp"
+#include "src/points/backend.hpp"
+#include "src/search/backend.hpp"
 
 namespace eigenlift::detail::cpu {
 
 DistanceBackend& distance();
 ElementwiseBackend& elementwise();
 LinalgBackend& linalg();
+SearchBackend& search();
 
 }  // namespace eigenlift::detail::cpu

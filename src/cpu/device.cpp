@@ -29,17 +29,19 @@ class CpuDevice final : public Device {
   DistanceBackend& distance() override { return distance_; }
   ElementwiseBackend& elementwise() override { return elementwise_; }
   LinalgBackend& linalg() override { return linalg_; }
+  SearchBackend& search() override { return search_; }
 
  private:
   DistanceBackend& distance_ = cpu::distance();
   ElementwiseBackend& elementwise_ = cpu::elementwise();
   LinalgBackend& linalg_ = cpu::linalg();
+  SearchBackend& search_ = cpu::search();
 };
 
 }  // namespace
 
 std::shared_ptr<Device> make_cpu_device(const ContextOptions& options, const std::string& reason) {
-  // The first device initialises what all share. A child that was forked halfway through would wait for the rest.
+  // The first device initializes what all share. A child that was forked halfway through would wait for the rest.
   static Mutex mutex;
   const std::lock_guard lock(mutex);
   return std::make_shared<CpuDevice>(options, reason);

@@ -7,14 +7,14 @@
 #include "src/cpu/kernels/kernels.hpp"
 #include "src/cpu/launcher.hpp"
 #include "src/cpu/piece.hpp"
-#include "src/elementwise/kernels.hpp"
+#include "src/ops/kernels.hpp"
 #include "src/runtime/host_memory.hpp"
 
 namespace eigenlift::detail::cpu {
 namespace {
 
 /// Complex steps are mostly library calls, so they are compiled only once.
-using ComplexLanes = Lanes<Repertoire::all, void>;
+using ComplexLanes = Lanes<TypeSet::all, void>;
 
 /// The coefficients in a piece: some ten microseconds of work.
 constexpr Index piece_size = 16384;
@@ -27,7 +27,7 @@ template <class Tallies>
 void run_pieces(const Pass& pass, Index height, Index width, bool along_rows, const Tallies& tallies) {
   const Index down = divide_up(pass.rows, height);
   const double nanoseconds = 0.3 * pass.size * static_cast<double>(pass.rows) * static_cast<double>(pass.cols);
-  const auto evaluate = pass.repertoire != Repertoire::all ? kernels().evaluate : +[](const Piece& piece) {
+  const auto evaluate = pass.types != TypeSet::all ? kernels().evaluate : +[](const Piece& piece) {
     PieceEvaluator<ComplexLanes>(piece).run();
   };
   parallel_for(down * divide_up(pass.cols, width), threads_for(nanoseconds), [&](Index task, int /*worker*/) {
@@ -58,7 +58,7 @@ void reduce(Pass& pass) {
   const Index most_splits = divide_up(enough_pieces, divide_up(results, side_by_side));
   const Index span = std::max({divide_up(length, most_splits), piece_size / side_by_side, Index{256}});
   const Index splits = divide_up(length, span);
-  std::vector<Tally> tallies(static_cast<std::size_t>(splits > 1 || pass.whole ? splits * results : 0));
+  std::vector<Accumulator> tallies(static_cast<std::size_t>(splits > 1 || pass.whole ? splits * results : 0));
   const auto tallies_at = [&](Index start, Index result) {
     return tallies.empty() ? nullptr : tallies.data() + start / span * results + result;
   };

@@ -1,4 +1,4 @@
-// Runs the simple kernels (see src/elementwise/kernels.hpp) on host threads.
+// Runs the simple kernels (see src/ops/kernels.hpp) on host threads.
 #pragma once
 
 #include <algorithm>

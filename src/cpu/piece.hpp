@@ -3,7 +3,7 @@
 
 #include <complex>
 
-#include "src/elementwise/reducers.hpp"
+#include "src/ops/reducers.hpp"
 
 namespace eigenlift::detail::cpu {
 
@@ -16,28 +16,28 @@ struct Piece {
   Index col;
   Index height;
   Index width;
-  bool along_rows;  ///< The pass has been transposed, so its reduction runs along rows instead.
-  Tally* tallies;   ///< For the piece's results, if they are partial.
+  bool along_rows;       ///< The pass has been transposed, so its reduction runs along rows instead.
+  Accumulator* tallies;  ///< For the piece's results, if they are partial.
 };
 
 /// A register that points to its memory, so that moves cost nothing. Owner keeps instruction sets apart.
-template <Repertoire Scalars, class Owner>
+template <TypeSet Scalars, class Owner>
 class Lanes {
  public:
   template <class Real>
   using Complex = std::complex<Real>;
-  static constexpr Repertoire repertoire = Scalars;
+  static constexpr TypeSet types = Scalars;
 
   /// Long enough to pay for decoding a step, and short enough that the registers in use stay in the L1 cache.
-  static constexpr int size = Scalars == Repertoire::all ? 64 : 256;
+  static constexpr int size = Scalars == TypeSet::all ? 64 : 256;
 
   /// Each type has its own array, so that a cast needs no second register.
   struct alignas(64) Memory {
     float floats[size];
     double doubles[size];
     Index indices[size];
-    float complex_floats[Scalars == Repertoire::all ? 2 * size : 1];
-    double complex_doubles[Scalars == Repertoire::all ? 2 * size : 1];
+    float complex_floats[Scalars == TypeSet::all ? 2 * size : 1];
+    double complex_doubles[Scalars == TypeSet::all ? 2 * size : 1];
   };
 
   Memory* memory;
@@ -127,7 +127,7 @@ class PieceEvaluator {
     }
   }
 
-  /// A strip's groups interleave, so that neighbouring groups read neighbouring lanes.
+  /// A strip's groups interleave, so that neighboring groups read neighboring lanes.
   template <class Reducer>
   void reduce_columns(const Reducer& reducer) {
     const Index step = pass_.numbering.row;

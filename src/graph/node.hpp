@@ -1,8 +1,7 @@
-// The nodes of the graph, and how the rest of src/ gets at the memory behind values and operands.
+// The nodes of the graph, and what can be read from them without computing anything.
 #pragma once
 
 #include <array>
-#include <initializer_list>
 #include <mutex>
 #include <vector>
 
@@ -81,46 +80,35 @@ inline bool is_lazy(const Operand& x) { return x.value && x.value->node->lazy; }
 /// Whether `store` gives the argument itself.
 bool is_shareable(const Operand& x);
 
-/// An argument as a value, for use within one call. A host argument is uploaded.
-Value value_of(Device& device, const Operand& operand);
-
-/// Readies a window on a product. The whole is computed once and kept as the node's storage. A part is computed alone
-/// and returned, unless the whole is there already.
-std::optional<Array> compute_product(Device& device, const Value& product);
-
-/// The same value with no product left to compute, so that it holds no factors, and is cheap to read many times.
-Value settled(Device& device, const Value& value);
-
-/// A value in `device`'s memory, in the layout that it has: moved there if need be, and computed if an expression.
-Array resident(Device& device, const Value& value);
-
-/// The same for an argument, which is uploaded in its own storage order if it is on the host. A batch of one
-/// broadcasts to any number of members.
-Array resident(Device& device, const Operand& operand);
-
-/// Computes or copies into `device`'s memory.
-void evaluate(Device& device, const Value& value, const View& to);
-
-/// The same for an argument. A host argument goes straight there, and a batch of one is repeated.
-void evaluate(Device& device, const Operand& operand, const View& to);
-
-/// `target op= source`, where the two do not overlap.
-void evaluate_in_place(Op op, const Array& target, const Operand& source);
-
-/// A stored value with memory of its own.
-Value copy_of(Device& device, const Value& value);
-
 /// A stored value as an argument.
 Operand operand_of(Value value);
 
-/// The size of the batch that a function of two arguments gives. Throws ShapeError.
-Index broadcast_count(const char* function, const Operand& a, const Operand& b);
+/// The part of a step's operand that `value` shows. A block of `exp(D)` is `exp` of that block of `D`, so a window
+/// passes through every step, and only what it shows of the leaves is ever computed.
+Value operand_under(const Value& value, int k);
 
-/// Readies a stored node for writing: nothing else sees its memory any more, and it has no mirror.
-void make_exclusive(Device& device, std::shared_ptr<Node>& node);
+/// Whether it is the conjugate of what its node holds.
+bool conjugates(const Value& value);
 
-/// The memory behind a place that is not empty, for writing in place. No snapshot shares it any more, and it overlaps
-/// none of `sources`. It is on the current device, unless it is the user's own memory somewhere else.
-Array writable(const Place& place, std::initializer_list<Operand*> sources);
+/// Whether a program can take the value as it is, with no step of its own.
+bool is_leaf(const Value& value);
+
+/// The number of steps in its program.
+int steps_of(const Value& value);
+
+/// Whether two values show the same coefficients of one node.
+bool is_same(const Value& a, const Value& b);
+
+/// Whether a window's step repeats a row or column.
+inline bool stands_still(Cell step) { return step.row == 0 && step.col == 0; }
+
+/// Whether a value shows one row, column or diagonal of its node, perhaps many times over.
+bool is_line(const Value& value);
+
+/// Each window on distances that a value reads, once.
+std::vector<Value> distances_in(const Value& value);
+
+/// The one of those that is not a line, if there is just one.
+std::optional<Value> sole_distances(const Value& value);
 
 }  // namespace eigenlift::detail

@@ -1,5 +1,5 @@
 # A library of its own, so that eigenlift::eigenlift never needs MPI.
-add_library(eigenlift_mpi census.cpp distance.cpp messages.cpp ring.cpp team.cpp)
+add_library(eigenlift_mpi distance.cpp messages.cpp partition.cpp ring.cpp team.cpp)
 add_library(eigenlift::mpi ALIAS eigenlift_mpi)
 target_include_directories(eigenlift_mpi PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(eigenlift_mpi PRIVATE ${eigenlift_exact_options})

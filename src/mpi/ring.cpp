@@ -6,26 +6,25 @@
 #include <chrono>
 #include <utility>
 
+#include "src/runtime/budget.hpp"
 #include "src/runtime/host_memory.hpp"
 #include "src/runtime/message.hpp"
-#include "src/runtime/shortage.hpp"
 
 namespace eigenlift::detail {
 namespace {
 
-Index block_bytes(const Operand& points, Index height) { return height * points.cols * size_of(points.type); }
+Index block_bytes(const Input& points, Index height) { return height * points.cols * size_of(points.type); }
 
 }  // namespace
 
-Ring::Ring(Team& team, const Census& census, Device& device, const Operand& share, Index height)
+Ring::Ring(Team& team, const Partition& partition, Device& device, const Input& share, Index height)
     : team_(team),
-      census_(census),
+      partition_(partition),
       device_(device),
       share_(share),
       height_(height),
-      messages_(team, block_bytes(share, height), census.message_bytes),
-      stages_(device, height),
-      own_blocks_(device, share, height) {
+      messages_(team, block_bytes(share, height), partition.message_bytes),
+      uploads_(device, height) {
   const Index bytes = block_bytes(share, height);
   if (team.size() == 1 || bytes == 0) return;
   worker_.emplace();
@@ -35,52 +34,53 @@ Ring::Ring(Team& team, const Census& census, Device& device, const Operand& shar
   }
 }
 
-/// The first stop at or after `step`. Shares that have run out are passed over, so they cost no message and no wait.
-std::optional<Ring::Stop> Ring::stop_from(Index step, std::size_t turn) const {
+/// The first hop at or after `step`. Shares that have run out are passed over, so they cost no message and no wait.
+std::optional<Ring::Hop> Ring::hop_from(Index step, std::size_t slot) const {
   const int size = team_.size();
-  for (; step / size * height_ < census_.largest_share; ++step) {
+  for (; step / size * height_ < partition_.largest_share; ++step) {
     const auto hops = static_cast<int>(step % size);
     const int origin = (team_.rank() - hops + size) % size;
     const Index offset = step / size * height_;
-    const Index rows = std::min(height_, census_.starts[origin + 1] - census_.starts[origin] - offset);
+    const Index rows = std::min(height_, partition_.starts[origin + 1] - partition_.starts[origin] - offset);
     if (rows > 0)
-      return Stop{step, hops, origin, offset, {buffers_[turn % 2].get(), share_.type, rows, share_.cols, 1, rows}};
+      return Hop{step, hops, origin, offset, {buffers_[slot % 2].get(), share_.type, rows, share_.cols, 1, rows}};
   }
   return std::nullopt;
 }
 
-View Ring::on_host(const Stop& stop) const {
-  return stop.hops > 0 ? stop.buffer : share_.host().view.block(stop.offset, 0, stop.buffer.rows, share_.cols);
+View Ring::on_host(const Hop& hop) const {
+  return hop.hops > 0 ? hop.buffer : View(share_.row_block(device_, hop.offset, hop.buffer.rows));
 }
 
-Array Ring::on_device(const Stop& stop) {
-  if (stop.buffer.empty()) return {stop.buffer, nullptr};
-  return stop.hops == 0 && share_.value ? std::exchange(claimed_, {}) : stages_.upload(on_host(stop));
+Array Ring::on_device(const Hop& hop) {
+  if (hop.buffer.empty()) return {hop.buffer, nullptr};
+  return hop.hops == 0 && !share_is_on_host() ? std::exchange(own_block_, {}) : uploads_.upload(on_host(hop));
 }
 
-/// Comes before the work on the previous stop is queued, so that `pack` need not wait for that work.
-void Ring::claim(const Stop& own) {
-  if (!share_.value || own.buffer.empty()) return;
-  claimed_ = own_blocks_.raw(own.offset);
-  claimed_is_ready_ = device_.mark();
+/// Comes before the work on the previous hop is queued, so that `pack` need not wait for that work.
+void Ring::fetch_own(const Hop& own) {
+  if (share_is_on_host() || own.buffer.empty()) return;
+  own_block_ = {};
+  own_block_ = share_.row_block(device_, own.offset, own.buffer.rows);
+  own_block_is_ready_ = device_.mark();
 }
 
 /// Readies a block of our own for sending.
-void Ring::pack(const Stop& own) {
+void Ring::pack(const Hop& own) {
   if (!travels_on(own) || own.buffer.empty()) return;
-  if (!share_.value) return copy_on_host(on_host(own), own.buffer, omp_get_max_threads());
-  device_.download_after(claimed_is_ready_, claimed_, own.buffer);
+  if (share_is_on_host()) return copy_on_host(on_host(own), own.buffer, omp_get_max_threads());
+  device_.download_after(own_block_is_ready_, own_block_, own.buffer);
   if (own.offset == 0) ++device_.counters.downloads;
   device_.counters.bytes_downloaded += static_cast<std::size_t>(own.buffer.bytes());
 }
 
 /// What a rank does while its messages are under way.
-void Ring::work(const std::optional<Stop>& stop, const std::optional<Stop>& next, const Visitor& visit) {
-  const bool visits = stop && visit;
+void Ring::work(const std::optional<Hop>& hop, const std::optional<Hop>& next, const Visitor& visit) {
+  const bool visits = hop && visit;
   const bool next_is_ours = next && next->hops == 0;
-  const Array block = visits ? on_device(*stop) : Array();
-  if (next_is_ours) claim(*next);
-  if (visits) visit(block, census_.starts[stop->origin] + stop->offset);
+  const Array block = visits ? on_device(*hop) : Array();
+  if (next_is_ours) fetch_own(*next);
+  if (visits) visit(block, partition_.starts[hop->origin] + hop->offset);
   if (next_is_ours) pack(*next);
 }
 
@@ -98,23 +98,23 @@ void Ring::circulate(const Visitor& visit) {
   const int ahead = (team_.rank() + 1) % team_.size();
   const int behind = (team_.rank() + team_.size() - 1) % team_.size();
   std::exception_ptr error;
-  std::size_t turn = 0;
+  std::size_t slot = 0;
   team_.agree();
 
-  // The first pass has no stop of its own, and only fetches the next.
-  std::optional<Stop> stop;
+  // The first pass has no hop of its own, and only fetches the next.
+  std::optional<Hop> hop;
   do {
-    const std::optional<Stop> next = stop_from(stop ? stop->step + 1 : 0, turn++);
+    const std::optional<Hop> next = hop_from(hop ? hop->step + 1 : 0, slot++);
     if (next && next->hops > 0) messages_.receive(next->buffer.data, next->buffer.bytes(), behind);
-    if (stop && travels_on(*stop)) messages_.send(stop->buffer.data, stop->buffer.bytes(), ahead);
+    if (hop && travels_on(*hop)) messages_.send(hop->buffer.data, hop->buffer.bytes(), ahead);
     try {
-      if (!error) beside_messages([&] { work(stop, next, visit); });
+      if (!error) beside_messages([&] { work(hop, next, visit); });
     } catch (...) {
       error = std::current_exception();
     }
     messages_.wait();
-    stop = next;
-  } while (stop);
+    hop = next;
+  } while (hop);
   if (error) std::rethrow_exception(error);
 }
 

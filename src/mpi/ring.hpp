@@ -5,9 +5,9 @@
 #include <functional>
 #include <optional>
 
-#include "src/distance/blocks.hpp"
-#include "src/mpi/census.hpp"
 #include "src/mpi/messages.hpp"
+#include "src/mpi/partition.hpp"
+#include "src/points/point_set.hpp"
 #include "src/runtime/worker.hpp"
 
 namespace eigenlift::detail {
@@ -21,7 +21,7 @@ class Ring {
   using Visitor = std::function<void(const Array& block, Index first_index)>;
 
   /// `share` is this rank's points, and `height` the rows of a full block, which is the same on every rank.
-  Ring(Team& team, const Census& census, Device& device, const Operand& share, Index height);
+  Ring(Team& team, const Partition& partition, Device& device, const Input& share, Index height);
 
   /// Collective. Shows each block of all ranks to `visit`, if that is not null. A rank that meets an error keeps
   /// passing blocks on, since the others wait for them, and throws at the end.
@@ -29,7 +29,7 @@ class Ring {
 
  private:
   /// A block's stay on this rank.
-  struct Stop {
+  struct Hop {
     Index step;    ///< round × size + hops.
     int hops;      ///< 0 for a block of our own.
     int origin;    ///< The rank that owns it.
@@ -37,30 +37,31 @@ class Ring {
     View buffer;   ///< Its place on the host, column by column.
   };
 
-  std::optional<Stop> stop_from(Index step, std::size_t turn) const;
-  bool travels_on(const Stop& stop) const { return stop.hops + 1 < team_.size(); }
+  std::optional<Hop> hop_from(Index step, std::size_t slot) const;
+  bool travels_on(const Hop& hop) const { return hop.hops + 1 < team_.size(); }
 
-  View on_host(const Stop& stop) const;
-  Array on_device(const Stop& stop);
-  void claim(const Stop& own);
-  void pack(const Stop& own);
-  void work(const std::optional<Stop>& stop, const std::optional<Stop>& next, const Visitor& visit);
+  bool share_is_on_host() const { return share_.where == Input::Where::host; }
+
+  View on_host(const Hop& hop) const;
+  Array on_device(const Hop& hop);
+  void fetch_own(const Hop& own);
+  void pack(const Hop& own);
+  void work(const std::optional<Hop>& hop, const std::optional<Hop>& next, const Visitor& visit);
   void beside_messages(const std::function<void()>& task);
 
   Team& team_;
-  const Census& census_;
+  const Partition& partition_;
   Device& device_;
-  const Operand& share_;
+  const Input& share_;
   Index height_;
 
-  std::array<Block, 2> buffers_;  ///< Stops take turns in them.
+  std::array<Block, 2> buffers_;  ///< One is received into while the other is sent.
   Messages messages_;
-  Stages stages_;
+  DoubleBuffer uploads_;
 
   // For a share that is on the device.
-  PointBlocks own_blocks_;
-  Array claimed_;
-  Mark claimed_is_ready_;
+  Array own_block_;
+  Mark own_block_is_ready_;
 
   /// Computes while the caller's thread, the only one that MPI may allow, tends the messages. A lone rank has none.
   std::optional<Worker> worker_;

@@ -5,10 +5,10 @@
 #include <new>
 #include <string_view>
 
+#include "src/runtime/budget.hpp"
 #include "src/runtime/context.hpp"
 #include "src/runtime/float_mode.hpp"
 #include "src/runtime/message.hpp"
-#include "src/runtime/shortage.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -140,12 +140,12 @@ void Team::attempt(const std::function<void()>& job) {
   }
 }
 
-void Team::within_free_memory(Device& device, Index demand, const std::function<void(Index)>& job) {
+void Team::within_free_memory(Device& device, Index demand, const std::function<void(const Budget&)>& job) {
   // The ranks of a node each see all of its free memory, and Linux would not refuse them more than there is.
   const Index sharers = device.address_space == Device::host ? size_on_node_ : 1;
-  const auto allowed = static_cast<Index>(device.pool.available());
-  const auto share_out = [&](Index budget) {
-    const auto own_share = [&] { job(budget < allowed ? budget / sharers : budget); };
+  const Index allowed = Budget(device).left();
+  const auto share_out = [&](const Budget& budget) {
+    const auto own_share = [&] { job(budget.left() < allowed ? Budget(device, budget.left() / sharers) : budget); };
     attempt(std::cref(own_share));
   };
   detail::within_free_memory(device, std::min(demand, allowed) * sharers, std::cref(share_out));

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "eigenlift/core/mpi.hpp"
-#include "src/runtime/device.hpp"
+#include "src/runtime/budget.hpp"
 
 namespace eigenlift::detail {
 
@@ -33,7 +33,7 @@ class Team {
   bool disbanded() const { return state_ == State::disbanded; }
 
   /// The collective form of `detail::within_free_memory`: after a shortage on any rank, all start over.
-  void within_free_memory(Device& device, Index demand, const std::function<void(Index budget)>& job);
+  void within_free_memory(Device& device, Index demand, const std::function<void(const Budget&)>& job);
 
   /// Each rank's value, in rank order.
   template <class T>

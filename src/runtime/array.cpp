@@ -6,10 +6,7 @@
 
 #include <utility>
 
-#include "src/elementwise/backend.hpp"
-#include "src/elementwise/pass.hpp"
 #include "src/runtime/message.hpp"
-#include "src/runtime/portable.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -45,48 +42,6 @@ Array allocate(Device& device, ScalarType type, Index rows, Index cols, const ch
   array.buffer = std::make_shared<Buffer>(device, std::move(lease));
   array.data = array.buffer->data();
   return array;
-}
-
-void copy(Device& device, const View& from, const View& to) {
-  if (!to.empty()) device.elementwise().copy(from, to);
-}
-
-void fill(Device& device, const View& to, Number value) {
-  Pass pass;
-  pass.append(Op::stored, to.type).set_constant(to.type, value);
-  store(device, pass, to);
-}
-
-void store(Device& device, Pass& pass, const View& to) {
-  if (to.empty()) return;
-  pass.rows = to.rows;
-  pass.cols = to.cols;
-  pass.type = to.type;
-  pass.out = to.data;
-  pass.out_strides = {to.row_stride, to.col_stride};
-  if (runs_along_rows(to)) pass.transpose();
-  pass.flatten();
-  device.elementwise().run(device, pass);
-}
-
-Array copy_across(const Array& source, Device& target) {
-  Array result = allocate(target, source.type, source.rows, source.cols, "a matrix from another context");
-  Device& origin = source.device();
-  if (origin.address_space == target.address_space) {
-    origin.synchronize();
-    copy(target, source, result);
-    target.synchronize();  // The origin may reuse the memory once we let go of it.
-    return result;
-  }
-  if (origin.address_space == Device::host) {
-    target.upload(source, result);
-  } else if (target.address_space == Device::host) {
-    origin.download(source, result);
-  } else {
-    return copy_across(copy_across(source, device_in(Device::host)), target);
-  }
-  target.counters.count_upload(result.bytes());
-  return result;
 }
 
 }  // namespace eigenlift::detail

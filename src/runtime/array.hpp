@@ -8,8 +8,6 @@
 
 namespace eigenlift::detail {
 
-struct Pass;
-
 /// A lease on a device's pool, or with no block, a note of whose address space the user's own memory is in.
 class Buffer {
  public:
@@ -40,18 +38,8 @@ struct Array : View {
 /// a × b. Throws OutOfMemory, naming `purpose`, if that overflows.
 Index checked_product(Index a, Index b, const char* purpose);
 
-/// Uninitialised, contiguous matrices. Throws OutOfMemory, naming `purpose`.
+/// Uninitialized, contiguous matrices. Throws OutOfMemory, naming `purpose`.
 Array allocate(Device& device, ScalarType type, Index rows, Index cols, const char* purpose, Index count = 1);
-
-/// Copies within one device, between any layouts.
-void copy(Device& device, const View& from, const View& to);
-void fill(Device& device, const View& to, Number value);
-
-/// Runs a pass's program for each coefficient of one matrix.
-void store(Device& device, Pass& pass, const View& to);
-
-/// A contiguous copy of one matrix on another device.
-Array copy_across(const Array& source, Device& target);
 
 /// A few values for the library's own decisions. The counters do not see this.
 template <class T>
@@ -59,6 +47,14 @@ std::vector<T> peek(Device& device, const View& values) {
   std::vector<T> host(static_cast<std::size_t>(values.size()));
   if (!host.empty()) device.download(values, {host.data(), values.type, values.rows, values.cols, 1, values.rows});
   return host;
+}
+
+/// The reverse, as a column.
+template <class T>
+Array poke(Device& device, const std::vector<T>& values, const char* purpose) {
+  Array array = allocate(device, scalar_type<T>, static_cast<Index>(values.size()), 1, purpose);
+  device.upload({const_cast<T*>(values.data()), array.type, array.rows, 1, 1, array.rows}, array);
+  return array;
 }
 
 }  // namespace eigenlift::detail

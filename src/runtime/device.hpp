@@ -16,6 +16,7 @@ namespace eigenlift::detail {
 class DistanceBackend;
 class ElementwiseBackend;
 class LinalgBackend;
+class SearchBackend;
 
 struct Counters {
   std::atomic<std::size_t> uploads = 0;
@@ -62,6 +63,7 @@ class Device : public std::enable_shared_from_this<Device> {
   virtual DistanceBackend& distance() = 0;
   virtual ElementwiseBackend& elementwise() = 0;
   virtual LinalgBackend& linalg() = 0;
+  virtual SearchBackend& search() = 0;
 
   /// Transfers that wait only for the work before a mark, and so overlap the work queued since. Work queued afterwards
   /// sees an upload. The defaults suit a device that has no queue.

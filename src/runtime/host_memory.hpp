@@ -6,7 +6,7 @@
 
 namespace eigenlift::detail {
 
-/// Uninitialised host memory, or null.
+/// Uninitialized host memory, or null.
 Block allocate_host(std::size_t bytes);
 
 /// Asks for huge pages where a large destination may not have been touched yet: page faults, not the copy, set the

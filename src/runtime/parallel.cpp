@@ -2,9 +2,9 @@
 
 #include <pthread.h>
 
+#include "src/runtime/budget.hpp"
 #include "src/runtime/fork.hpp"
 #include "src/runtime/free_memory.hpp"
-#include "src/runtime/shortage.hpp"
 #include "src/runtime/worker.hpp"
 
 namespace eigenlift::detail {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "src/runtime/budget.hpp"
 #include "src/runtime/message.hpp"
-#include "src/runtime/shortage.hpp"
 #include "src/runtime/veto.hpp"
 
 namespace eigenlift::detail {

@@ -7,11 +7,20 @@
 
 #include "eigenlift/core/view.hpp"
 
-// Inlining is forced so that a function takes on its caller's instruction set, and loops over it vectorise.
+// Inlining is forced so that a function takes on its caller's instruction set, and loops over it vectorize.
 #ifdef __CUDACC__
 #define EIGENLIFT_HOST_DEVICE __host__ __device__ __forceinline__
 #else
 #define EIGENLIFT_HOST_DEVICE inline __attribute__((always_inline))
+#endif
+
+// An invariant, checked in a build with EIGENLIFT_OPTIMIZE off. A broken one stops the kernel or the process.
+#if !defined(EIGENLIFT_CHECKED)
+#define EIGENLIFT_ASSERT(condition) static_cast<void>(sizeof(condition))
+#elif defined(__CUDA_ARCH__)
+#define EIGENLIFT_ASSERT(condition) ((condition) ? static_cast<void>(0) : __trap())
+#else
+#define EIGENLIFT_ASSERT(condition) ((condition) ? static_cast<void>(0) : __builtin_trap())
 #endif
 
 // Unrolls a loop of known length whole, so that the arrays that it indexes can live in registers.
@@ -30,27 +39,34 @@ struct Tag {
   using type = T;
 };
 
-/// Calls `f(Tag<T>)` for float or double.
+/// Calls `f(Tag<T>)` with the C++ type of a scalar, which must be real or be admitted by the flags. Device code has its
+/// own complex template.
+template <bool Complexes, bool Others, template <class> class Complex, class F>
+auto with_type(ScalarType type, F& f) -> decltype(f(Tag<float>{})) {
+  // clang-format off
+  switch (type) {
+    case ScalarType::float32:    return f(Tag<float>{});
+    case ScalarType::float64:    return f(Tag<double>{});
+    case ScalarType::complex64:  if constexpr (Complexes) return f(Tag<Complex<float>>{});  else break;
+    case ScalarType::complex128: if constexpr (Complexes) return f(Tag<Complex<double>>{}); else break;
+    case ScalarType::index:      if constexpr (Others) return f(Tag<Index>{}); else break;
+    case ScalarType::boolean:    if constexpr (Others) return f(Tag<bool>{});  else break;
+  }
+  // clang-format on
+  __builtin_trap();
+}
+
 template <class F>
 decltype(auto) with_real(ScalarType type, F&& f) {
-  if (type == ScalarType::float32) return f(Tag<float>{});
-  return f(Tag<double>{});
+  return with_type<false, false, std::complex>(type, f);
 }
-
-/// The same for the complex types too. Device code has its own complex template.
 template <template <class> class Complex = std::complex, class F>
 decltype(auto) with_field(ScalarType type, F&& f) {
-  if (type == ScalarType::complex64) return f(Tag<Complex<float>>{});
-  if (type == ScalarType::complex128) return f(Tag<Complex<double>>{});
-  return with_real(type, f);
+  return with_type<true, false, Complex>(type, f);
 }
-
-/// The same for Index and bool too.
 template <template <class> class Complex = std::complex, class F>
 decltype(auto) with_scalar(ScalarType type, F&& f) {
-  if (type == ScalarType::index) return f(Tag<Index>{});
-  if (type == ScalarType::boolean) return f(Tag<bool>{});
-  return with_field<Complex>(type, f);
+  return with_type<true, true, Complex>(type, f);
 }
 
 template <class T>
@@ -64,6 +80,7 @@ EIGENLIFT_HOST_DEVICE T larger(T a, T b) {
 }
 
 EIGENLIFT_HOST_DEVICE Index divide_up(Index a, Index b) { return (a + b - 1) / b; }
+EIGENLIFT_HOST_DEVICE Index round_up(Index a, Index b) { return divide_up(a, b) * b; }
 
 template <class T>
 EIGENLIFT_HOST_DEVICE T conjugate_if(bool condition, const T& x) {
@@ -100,7 +117,7 @@ struct Strided {
   }
 };
 
-/// Whether neighbours in a row lie closer together than neighbours in a column.
+/// Whether neighbors in a row lie closer together than neighbors in a column.
 inline bool runs_along_rows(const View& view) {
   const auto magnitude = [](Index stride) { return stride < 0 ? -stride : stride; };
   return view.cols > 1 && (view.rows == 1 || magnitude(view.col_stride) < magnitude(view.row_stride));

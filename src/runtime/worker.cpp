@@ -5,9 +5,9 @@
 #include <system_error>
 #include <utility>
 
+#include "src/runtime/budget.hpp"
 #include "src/runtime/context.hpp"
 #include "src/runtime/message.hpp"
-#include "src/runtime/shortage.hpp"
 
 namespace eigenlift::detail {
 

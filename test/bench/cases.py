@@ -63,6 +63,23 @@ PRODUCT = [
     Case("cdist", "double", "euclidean@duplicates", N, N, 128),
 ]
 
+# Too few pairs for every multiprocessor, or too few uses of each point to hide its packing.
+UNEVEN_SHAPES = [
+    Case("cdist", "float", "euclidean", 2048, 2048, 768),
+    Case("cdist", "float", "euclidean", 1_000_000, 180, 128),
+    Case("cdist", "float", "euclidean", 1000, 1000, 20_000),
+    Case("cdist", "float", "euclidean", 100, 100, 100_000),
+    Case("cdist", "float", "euclidean@patches", 2048, 2048, 768),
+    Case("cdist", "float", "euclidean", 180, 1_000_000, 128),
+    Case("cdist", "float", "euclidean", 1_000_000, 64, 128),
+    Case("cdist", "float", "euclidean", 300, 300, 30_011),
+    Case("cdist", "float", "euclidean", 10, 1000, 100_000),
+    Case("cdist", "float", "cosine", 100, 100, 100_000),
+    Case("cdist", "float", "cityblock", 100, 100, 100_000),
+    Case("cdist", "float", "hamming", 100, 100, 100_000),
+    Case("cdist", "double", "euclidean", 1000, 1000, 20_000),
+]
+
 TRANSFERS = [
     Case("cdist_host", "float", "euclidean", N, N, 128),
     square("matmul_host", 8192),

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Draws doc/speed.png from doc/speed.md: each row of distances or neighbours that has a peer, against its fastest."""
+"""Draws doc/speed.png from doc/speed.md: each row of distances or neighbors that has a peer, against its fastest."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,7 @@ from pathlib import Path
 import matplotlib.pyplot as plot
 
 PAGE = Path(__file__).parents[2] / "doc" / "speed.md"
-SECTIONS = ("Tensor cores", "Other metrics and shapes", "Nearest neighbours", "Distances that are never stored")
+SECTIONS = ("Tensor cores", "Other metrics and shapes", "Nearest neighbors", "Distances that are never stored")
 PEERS = ("cuVS", "cuVS direct", "torch.compile", "PyTorch", "KeOps", "FlashLib")
 
 Row = dict[str, str]

@@ -52,6 +52,7 @@ def groups(programs: Path) -> dict[str, tuple[list[Case], list[Column]]]:
         "product": (cases.PRODUCT, [ours, error, direct, *others]),
         "distances": (cases.DISTANCES, [ours, *others]),
         "shapes": (cases.OTHER_SHAPES, [ours, *others]),
+        "uneven": (cases.UNEVEN_SHAPES, [ours, direct, program("cuBLAS's product", operation="cdist_product")]),
         "transfers": (cases.TRANSFERS, [ours, pytorch]),
         "crossovers": (cases.CROSSOVERS, [ours, on_cpu, eigen]),
         "syntax": (syntax.SYNTAX, [expressions, peer("PyTorch", syntax.time_pytorch)]),

@@ -10,7 +10,7 @@
 
 namespace bench {
 
-/// 16 × 16 colour patches, as rows of 768 values from 0 to 1, from random places in the photo that EIGENLIFT_PHOTO
+/// 16 × 16 color patches, as rows of 768 values from 0 to 1, from random places in the photo that EIGENLIFT_PHOTO
 /// names, or in examples/data/photo.png below the working directory.
 inline Matrix<float> photo_patches(Index count, unsigned seed) {
   const char* variable = std::getenv("EIGENLIFT_PHOTO");
@@ -46,9 +46,9 @@ Matrix<T> points_of(const std::string& kind, Index n, Index d, unsigned seed) {
   if (kind != "clusters" && kind != "duplicates") throw std::invalid_argument("no data is called " + kind);
   std::mt19937 random(0);
   const auto coordinate = [&] { return std::uniform_real_distribution<T>(-1, 1)(random); };
-  const Matrix<T> centres = Matrix<T>::NullaryExpr(16, d, coordinate);
+  const Matrix<T> centers = Matrix<T>::NullaryExpr(16, d, coordinate);
   random.seed(seed + 1);
-  for (auto point : points.rowwise()) point = T(kind == "clusters" ? 1e-3 : 0) * point + centres.row(random() % 16);
+  for (auto point : points.rowwise()) point = T(kind == "clusters" ? 1e-3 : 0) * point + centers.row(random() % 16);
   return points;
 }
 

@@ -8,7 +8,7 @@ Array = Any
 
 
 def photo_patches(count: int, seed: int) -> Array:
-    """16 x 16 colour patches, as the rows of a NumPy array of floats from 0 to 1."""
+    """16 x 16 color patches, as the rows of a NumPy array of floats from 0 to 1."""
     import numpy
     from PIL import Image
 
@@ -33,5 +33,5 @@ def points_of(kind: str, n: int, d: int, seed: int) -> Array:
         return abs(points)
     if kind == "sorted":
         return points + numpy.linspace(1000 if seed else 0, 0, n)[:, None]
-    centres = numpy.random.default_rng(0).uniform(-1, 1, (16, d))
-    return {"clusters": 1e-3, "duplicates": 0}[kind] * points + centres[random.integers(0, 16, n)]
+    centers = numpy.random.default_rng(0).uniform(-1, 1, (16, d))
+    return {"clusters": 1e-3, "duplicates": 0}[kind] * points + centers[random.integers(0, 16, n)]

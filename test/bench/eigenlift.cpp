@@ -57,6 +57,7 @@ double time_distances(const Case& job) {
   }
   const auto x = el::GpuBatch<T>::from_stacked(host_x, job.count);
   const auto y = el::GpuBatch<T>::from_stacked(host_y, job.count);
+  if (job.operation == "cdist_product") return finished([&] { el::matmul(x[0], y[0].transpose()); });
   if (job.operation == "pdist") return finished([&] { el::pdist(x[0], metric); });
   if (job.operation == "cdist_self") return finished([&] { el::cdist(x, x, metric); });
   return finished([&] { el::cdist(x, y, metric); });

@@ -1,4 +1,4 @@
-// Times nearest neighbours, streaming and the further metrics, in float. A case's last number is k. Its line of output
+// Times nearest neighbors, streaming and the further metrics, in float. A case's last number is k. Its line of output
 // is the recall, or nan if it has none, the workspace in MiB, and the milliseconds.
 #include <cmath>
 #include <eigenlift/eigenlift.hpp>
@@ -22,7 +22,7 @@ MatrixXf points_for(const std::string& kind, Index n, Index d, unsigned seed) {
   return random_matrix<float>(n, d).colwise() + Eigen::VectorXf::LinSpaced(n, seed == 0 ? 0 : 1000, 0);
 }
 
-/// For a sample of the queries, the share of the neighbours that a full row of distances puts among the k nearest.
+/// For a sample of the queries, the share of the neighbors that a full row of distances puts among the k nearest.
 double recall(const el::Neighbors<float>& found, const el::GpuMatrix<float>& x, const MatrixXf& y,
               const el::Metric& metric, bool graph) {
   const Index k = found.indices.cols();

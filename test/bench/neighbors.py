@@ -1,4 +1,4 @@
-"""Times nearest neighbours, streaming and the further metrics beside their peers, with the recall after each time."""
+"""Times nearest neighbors, streaming and the further metrics beside their peers, with the recall after each time."""
 
 import functools
 import importlib
@@ -72,7 +72,7 @@ def flashlib(x: Tensor, y: Tensor, k: int) -> Tensor:
 
 
 def wanted(case: Case) -> int:
-    """The peers have no knn_graph, so they find each point too, as one more neighbour."""
+    """The peers have no knn_graph, so they find each point too, as one more neighbor."""
     return case.count + (case.operation == "knn_graph")
 
 

@@ -56,7 +56,7 @@ bool estimates(const Metric& metric) { return metric.name() == "seuclidean" || m
 
 }  // namespace
 
-TEST_CASE(known_neighbours) {
+TEST_CASE(known_neighbors) {
   const MatrixXf origin = MatrixXf::Zero(1, 1);
   const auto [indices, distances] = el::knn(origin, MatrixXf{{quiet_nan<float>}, {infinity<float>}, {1}}, 3);
   BOOST_CHECK(same(indices, Matrix<Index>{{2, 1, 0}}));

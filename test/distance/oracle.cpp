@@ -43,7 +43,7 @@ Exact cosine(const Point& x, const Point& y, const Point& w) {
 Exact total(const Point& x) { return std::accumulate(x.begin(), x.end(), 0.0L); }
 
 /// Subtracting the first coordinate is exact for a point far from the origin, which its mean is not.
-Point centred(Point x, const Point& w) {
+Point centered(Point x, const Point& w) {
   const Exact first = x.empty() ? 0 : x[0];
   for (Exact& value : x) value -= first;
   const Exact mean = std::inner_product(x.begin(), x.end(), w.begin(), 0.0L) / total(w);
@@ -90,7 +90,7 @@ Exact distance(const Point& x, const Point& y, const Point& w, const std::string
   const auto apart = [](Exact a, Exact b) { return std::abs(a - b); };
   if (name == "sqeuclidean") return std::pow(minkowski(x, y, w, 2), 2);
   if (name == "cosine") return cosine(x, y, w);
-  if (name == "correlation") return cosine(centred(x, w), centred(y, w), w);
+  if (name == "correlation") return cosine(centered(x, w), centered(y, w), w);
   if (name == "hamming") return minkowski(x, y, w, 0) / total(w);
   if (name == "canberra")
     return sum(x, y, w,
@@ -154,7 +154,7 @@ Form estimated_form(const Matrix<double>& points, bool diagonal) {
   const Index d = points.cols();
   std::vector<Point> columns;
   for (const auto column : points.colwise())
-    columns.push_back(centred(Point(column.begin(), column.end()), Point(column.size(), 1)));
+    columns.push_back(centered(Point(column.begin(), column.end()), Point(column.size(), 1)));
   Matrix<Exact> VI(d, d);
   for (Index e = 0; e < d * d; ++e) {
     const Exact products =

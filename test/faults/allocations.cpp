@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <atomic>
 
-#include "cuda/product/probe.hpp"
 #include "src/runtime/veto.hpp"
 #include "test/faults/calls.hpp"
 #include "test/support/suite.hpp"
@@ -72,7 +71,7 @@ void check(std::initializer_list<Family> families) {
 
 }  // namespace
 
-TEST_CASE(distances_and_neighbours) { check({Family::distances, Family::neighbours, Family::streaming}); }
+TEST_CASE(distances_and_neighbors) { check({Family::distances, Family::neighbors, Family::streaming}); }
 
 TEST_CASE(lazy_distances) { check({Family::lazy}); }
 
@@ -81,13 +80,9 @@ TEST_CASE(expressions_and_products) { check({Family::expressions, Family::produc
 TEST_CASE(solvers_and_spectra) { check({Family::solvers, Family::spectra}); }
 
 TEST_CASE(tiles_under_a_limit) {
-  in_context({0, nullptr, 400'000}, [] { check({Family::neighbours, Family::streaming, Family::lazy}); });
+  in_context({0, nullptr, 400'000}, [] { check({Family::neighbors, Family::streaming, Family::lazy}); });
 }
 
 GPU_TEST_CASE(the_matrix_product_path) {
-  struct Forced : el::detail::gpu::Probe {
-    Forced() : Probe{true} { el::detail::gpu::probe = this; }
-    ~Forced() { el::detail::gpu::probe = nullptr; }
-  } forced;
-  check({Family::distances, Family::neighbours});
+  with_paths({true}, [] { check({Family::distances, Family::neighbors}); });
 }

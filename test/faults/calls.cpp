@@ -21,7 +21,7 @@ using Term = std::function<double(Index)>;
 constexpr Index n = 70;   // Points of x. Enough for a lazy reduction to be fused.
 constexpr Index m = 650;  // Points of y. Enough for a search to use the GPU's sieve.
 constexpr Index d = 9;
-constexpr Index k = 3;       // Neighbours.
+constexpr Index k = 3;       // Neighbors.
 constexpr Index order = 12;  // Of the square matrices.
 
 /// What each destination holds before its call.
@@ -93,7 +93,7 @@ class Catalogue {
 
   Catalogue() {
     add_distances();
-    add_neighbours();
+    add_neighbors();
     add_streaming();
     add_lazy();
     add_expressions();
@@ -185,8 +185,8 @@ class Catalogue {
         [](const Inputs& in, Gpu& out) { out = el::pdist(in.gx.topRows(d + 1), Metric::mahalanobis()); });
   }
 
-  void add_neighbours() {
-    family_ = Family::neighbours;
+  void add_neighbors() {
+    family_ = Family::neighbors;
     add("knn", nearest(in_.distances, 0),
         [](const Inputs& in, Gpu& out) { out = side_by_side(el::knn(in.gx, in.y, k)); });
     add("knn_graph", nearest(euclidean_within_x(), 1),

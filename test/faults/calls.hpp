@@ -7,7 +7,7 @@
 
 namespace test {
 
-enum class Family { distances, neighbours, streaming, lazy, expressions, products, solvers, spectra };
+enum class Family { distances, neighbors, streaming, lazy, expressions, products, solvers, spectra };
 
 enum class Outcome {
   right,

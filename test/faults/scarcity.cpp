@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "src/runtime/budget.hpp"
 #include "src/runtime/free_memory.hpp"
-#include "src/runtime/shortage.hpp"
 #include "src/runtime/veto.hpp"
 #include "test/support/card.hpp"
 #include "test/support/child.hpp"
@@ -152,8 +152,8 @@ TEST_CASE(budgets_shrink_until_a_job_fits) {
   std::vector<Index> budgets;
   const auto fit_within = [&](std::size_t bytes) {
     budgets.clear();
-    el::detail::within_free_memory(device, 0, [&](Index budget) {
-      if (budgets.emplace_back(budget) > static_cast<Index>(bytes)) throw Shortage("too much");
+    el::detail::within_free_memory(device, 0, [&](const el::detail::Budget& budget) {
+      if (budgets.emplace_back(budget.left()) > static_cast<Index>(bytes)) throw Shortage("too much");
     });
   };
   fit_within(10 * mebibyte);

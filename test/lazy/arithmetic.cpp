@@ -5,8 +5,8 @@
 #include <optional>
 #include <random>
 
-#include "test/product/hostile.hpp"
 #include "test/support/matrices.hpp"
+#include "test/tensor/hostile.hpp"
 
 using namespace test;
 using el::Metric;
@@ -138,14 +138,13 @@ REAL_TEST_CASE(logsumexp_keeps_what_is_far_below_one) {
 
 /// Small whole numbers make the tensor cores' distances exact.
 GPU_TEST_CASE(tensor_cores_keep_the_steps_too) {
-  using el::detail::gpu::Tier;
   if (!card_has(Tier::split_half)) return;
   const Matrix<float> x = Matrix<float>::Zero(300, 64);
   const Matrix<float> y = Matrix<float>::Constant(few, 64, 3);
   const auto d = el::lazy_cdist(x, y, Metric::sqeuclidean()).array();
   const Vector<float> count = Vector<float>::Constant(x.rows(), few);
-  for (const bool warp_tiles : {false, true}) {
-    const auto outcome = probed({true, warp_tiles, Tier::split_half, false}, [&] {
+  for (const bool mma_only : {false, true}) {
+    const auto outcome = outcome_of({true, mma_only, Tier::split_half, false}, [&] {
       check_near<float>((-(d - 576) / 1e-8F).exp().rowwise().sum(), count, 0);
       check_near<float>(((d / 192 - 3) * 1e9F).exp().rowwise().sum(), count, 0);
       check_near<float>((3 * (2 - d / 576).exp()).rowwise().sum(), count * 3 * std::exp(1.0F));

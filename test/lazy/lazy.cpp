@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "test/distance/oracle.hpp"
-#include "test/product/hostile.hpp"
 #include "test/syntax/both.hpp"
+#include "test/tensor/hostile.hpp"
 
 using namespace test;
 using el::Metric;
@@ -196,7 +196,6 @@ TEST_CASE(memory_grows_with_the_points) {
 }
 
 GPU_TEST_CASE(tensor_cores_feed_reductions) {
-  using el::detail::gpu::Tier;
   if (!card_has(Tier::split_half)) return;
   const std::array metrics{Metric::euclidean(), Metric::sqeuclidean(), Metric::correlation()};
   unsigned seed = 0;
@@ -205,8 +204,8 @@ GPU_TEST_CASE(tensor_cores_feed_reductions) {
     const Metric& metric = metrics[seed++ % metrics.size()];
     for (const int way : {0, 1, 2, 3}) {
       BOOST_TEST_CONTEXT("data of kind " << static_cast<int>(kind) << ", way " << way) {
-        const auto outcome = probed({true, way % 2 == 1, Tier::split_half, way >= 2},
-                                    [&] { check_consumers<float>(x.topRows(150), x, metric, false); });
+        const auto outcome = outcome_of({true, way % 2 == 1, Tier::split_half, way >= 2},
+                                        [&] { check_consumers<float>(x.topRows(150), x, metric, false); });
         BOOST_CHECK(outcome && outcome->split == (way >= 2));
       }
     }
@@ -217,7 +216,7 @@ GPU_TEST_CASE(tensor_cores_feed_reductions) {
   for (const Index n : {1000, 50'001}) {
     const auto lazy = el::lazy_cdist(x.topRows(n), x);
     const Vector<float> direct = el::lazy_cdist(x.topRows(n), x, Metric::euclidean().direct()).rowwise().sum();
-    BOOST_CHECK(probed({}, [&] { BOOST_CHECK(each_near<float>(lazy.rowwise().sum(), direct)); }).has_value());
+    BOOST_CHECK(outcome_of({}, [&] { BOOST_CHECK(each_near<float>(lazy.rowwise().sum(), direct)); }).has_value());
     BOOST_CHECK(same(el::argmin_rows(lazy), Vector<Index>::LinSpaced(n, 0, n - 1)) && lazy.minCoeff() == 0);
     BOOST_TEST(std::abs(lazy.sum() / direct.cast<double>().sum() - 1) < 1e-6);
     BOOST_CHECK(same(lazy.rowwise().sum(), lazy.rowwise().sum()));

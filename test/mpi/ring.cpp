@@ -165,7 +165,7 @@ REAL_TEST_CASE(every_split_gives_the_same_answer) {
   }
 }
 
-TEST_CASE(every_metric_finds_the_neighbours_of_one_process) {
+TEST_CASE(every_metric_finds_the_neighbors_of_one_process) {
   const Matrix<float> queries = share(lattice<float>(9, 5, 3));
   Matrix<float> points = lattice<float>(60, 5, 4);
   const auto check = [&](const Metric& metric) {

@@ -2,7 +2,7 @@
 #include <thread>
 #include <vector>
 
-#include "test/product/hostile.hpp"
+#include "test/tensor/hostile.hpp"
 
 using namespace test;
 using Eigen::MatrixXd;
@@ -45,10 +45,9 @@ CPU_TEST_CASE(the_description_names_the_kernels) {
 }
 
 GPU_TEST_CASE(a_card_has_the_fast_paths_of_its_kind) {
-  using el::detail::gpu::Tier;
   const MatrixXf x = MatrixXf::Identity(9, 9);
   for (const Tier tier : {Tier::split_half, Tier::full_double, Tier::direct})
-    BOOST_TEST(probed({true, false, tier}, [&] { el::cdist(x, x); }).has_value() == card_has(tier));
+    BOOST_TEST(outcome_of({true, false, tier}, [&] { el::cdist(x, x); }).has_value() == card_has(tier));
   const std::string description = el::describe_backend();
   BOOST_CHECK_MESSAGE((description.find("without") == std::string::npos) == card_has(Tier::split_half), description);
 }

@@ -43,7 +43,8 @@ void add_backend(const char* name, el::Backend backend) {
     for (const Case& entry : cases) {
       if (entry.needs == (backend == el::Backend::cuda ? Needs::cpu : Needs::gpu)) continue;
       const auto run = [backend, body = entry.body] {
-        el::Context context(backend);
+        paths() = {};
+        el::Context context(backend, {0, nullptr, 0, false, &paths()});
         const el::ScopedContext scope(context);
         body();
       };
@@ -85,7 +86,20 @@ bool add_case(const char* file, int line, const std::string& name, void (*body)(
   return true;
 }
 
+PathOptions& paths() {
+  static PathOptions options;
+  return options;
+}
+
+PathOptions with_paths(const PathOptions& forced, const std::function<void()>& body) {
+  paths() = forced;
+  paths().reports = true;
+  body();
+  return std::exchange(paths(), {});
+}
+
 void in_context(el::ContextOptions options, const std::function<void()>& body) {
+  options.paths = &paths();
   el::Context context(el::backend(), options);
   const el::ScopedContext scope(context);
   body();

@@ -9,6 +9,7 @@
 
 #include "eigenlift/core/context.hpp"
 #include "eigenlift/core/errors.hpp"
+#include "src/runtime/paths.hpp"
 
 namespace el = eigenlift;
 
@@ -21,6 +22,15 @@ bool add_case(const char* file, int line, const std::string& name, void (*body)(
 
 /// Runs `body` in a further context on the back end under test.
 void in_context(el::ContextOptions options, const std::function<void()>& body);
+
+using el::detail::PathOptions;
+using el::detail::Tier;
+
+/// Runs `body` with these options in the case's contexts, and returns them with the report of its last calls.
+PathOptions with_paths(const PathOptions& forced, const std::function<void()>& body);
+
+/// The options of the case's contexts.
+PathOptions& paths();
 
 /// Whether the counters show exactly this since the last look, which resets them.
 boost::test_tools::assertion_result moved(std::size_t uploads, std::size_t downloads, std::size_t host_fallbacks = 0);

@@ -44,16 +44,16 @@ void regress(Results& results, const Mat& x, const Vec& y, const Mat& queries) {
 
 template <class Mat>
 void cluster(Results& results, const Mat& x) {
-  Mat centres = x.topRows(4);
+  Mat centers = x.topRows(4);
   for (int turn = 0; turn < 10; ++turn) {
-    const Mat d = squared_distances(x, centres);
+    const Mat d = squared_distances(x, centers);
     const VectorFor<Mat> nearest = d.rowwise().minCoeff();
     const Mat members = (d.array() == nearest.replicate(1, d.cols()).array()).template cast<double>();
-    centres = members.transpose() * x;
-    centres.array().colwise() /= members.colwise().sum().transpose().array();
+    centers = members.transpose() * x;
+    centers.array().colwise() /= members.colwise().sum().transpose().array();
     SHOW(nearest.sum());
   }
-  SHOW(centres);
+  SHOW(centers);
 }
 
 /// Classical scaling, with the leading eigenvectors by power iteration.

@@ -9,6 +9,7 @@ namespace eigenlift {
 namespace detail {
 
 class ContextState;
+struct PathOptions;
 
 /// Lasts as long as the current context.
 const char* backend_description();
@@ -38,10 +39,11 @@ void release_memory();
 
 /// The settings of a Context.
 struct ContextOptions {
-  int device = 0;                ///< The GPU's number.
-  void* stream = nullptr;        ///< A cudaStream_t to borrow. It must outlive the context.
-  std::size_t memory_limit = 0;  ///< In bytes; 0 is what the device has.
-  bool strict = false;           ///< A host fallback throws HostFallback.
+  int device = 0;                        ///< The GPU's number.
+  void* stream = nullptr;                ///< A cudaStream_t to borrow. It must outlive the context.
+  std::size_t memory_limit = 0;          ///< In bytes; 0 is what the device has.
+  bool strict = false;                   ///< A host fallback throws HostFallback.
+  detail::PathOptions* paths = nullptr;  ///< For eigenlift's own tests. It must outlive the context.
 };
 
 /// A back end with its own stream, memory pool and counters. Copies refer to the same context.

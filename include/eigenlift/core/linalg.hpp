@@ -1,9 +1,9 @@
 // The compiled half of products.hpp, solvers.hpp and spectral.hpp.
 #pragma once
 
-#include <memory>
 #include <optional>
 
+#include "eigenlift/core/decompositions.hpp"
 #include "eigenlift/core/graph.hpp"
 
 namespace eigenlift::detail {
@@ -25,21 +25,11 @@ double absolute_sum(const Operand& x);
 double euclidean_norm(const Operand& x);
 std::complex<double> inner_product(const Operand& x, const Operand& y);
 
-enum class Method { cholesky, lu, qr };
+using Factors = FactorsIn<Value>;
 
-/// A factorised matrix in LAPACK's packed form, which every back end reads.
-struct Factors {
-  Method method = Method::lu;  ///< QR stands in for an LU that is not stable.
-  Value packed;
-  Value auxiliary;                      ///< LU's row swaps, or the scales of QR's reflectors.
-  int exponent = 0;                     ///< `packed` factorises the matrix divided by 2 to this power.
-  std::shared_ptr<const char> failure;  ///< Why the factors cannot solve; null if they can.
-  bool complete = true;                 ///< They are a factorisation all the same, as those of a singular matrix are.
-};
-
-Factors factorise(Method method, const Operand& a);
-Value solve_factorised(const Factors& factors, const Operand& b);
-Value invert_factorised(const Factors& factors);
+Factors factorize(Method method, const Operand& a);
+Value solve_factorized(const Factors& factors, const Operand& b);
+Value invert_factorized(const Factors& factors);
 Value cholesky_factor(const Factors& factors);
 double cholesky_log_determinant(const Factors& factors);
 std::complex<double> lu_determinant(const Factors& factors);
@@ -51,12 +41,7 @@ Value solve_triangular(const Operand& a, Triangle triangle, Diagonal diagonal, c
 Value solve_least_squares(const Operand& a, const Operand& b, std::optional<double> cutoff, Index* rank);
 Value invert(const Operand& a);
 
-/// Values, with the left and right vectors that were asked for.
-struct Spectrum {
-  Value values;
-  Value left;
-  Value right;
-};
+using Spectrum = SpectrumIn<Value>;
 
 Spectrum hermitian_spectrum(const Operand& a, Index first, Index count, bool vectors);
 Spectrum general_spectrum(const Operand& a, bool vectors);

@@ -26,7 +26,7 @@ enum class MetricKind {
   jensenshannon,
   seuclidean,
   mahalanobis,
-  jaccard,  ///< From here on, the boolean metrics.
+  jaccard,
   dice,
   rogerstanimoto,
   russellrao,

@@ -28,15 +28,34 @@ inline constexpr ScalarType scalar_type = std::is_same_v<T, float>              
                                           : std::is_same_v<T, bool>                 ? ScalarType::boolean
                                                                                     : ScalarType::index;
 
-constexpr Index size_of(ScalarType type) {
-  return type == ScalarType::boolean ? 1 : type == ScalarType::float32 ? 4 : type == ScalarType::complex128 ? 16 : 8;
+enum class Field : unsigned char { real, complex, integer, boolean };
+
+struct ScalarTraits {
+  Index size;
+  Field field;
+  ScalarType real;     ///< The real type of this precision, or itself if it has no precision.
+  ScalarType complex;  ///< Likewise.
+};
+
+constexpr ScalarTraits traits_of(ScalarType type) {
+  // clang-format off
+  switch (type) {
+    case ScalarType::float32:    return {4,  Field::real,    type,                ScalarType::complex64};
+    case ScalarType::float64:    return {8,  Field::real,    type,                ScalarType::complex128};
+    case ScalarType::complex64:  return {8,  Field::complex, ScalarType::float32, type};
+    case ScalarType::complex128: return {16, Field::complex, ScalarType::float64, type};
+    case ScalarType::index:      return {8,  Field::integer, type,                type};
+    case ScalarType::boolean:    return {1,  Field::boolean, type,                type};
+  }
+  // clang-format on
+  __builtin_unreachable();
 }
 
-constexpr bool is_single(ScalarType type) { return type == ScalarType::float32 || type == ScalarType::complex64; }
-constexpr ScalarType real_type(ScalarType type) { return is_single(type) ? ScalarType::float32 : ScalarType::float64; }
-constexpr ScalarType complex_type(ScalarType type) {
-  return is_single(type) ? ScalarType::complex64 : ScalarType::complex128;
-}
+constexpr Index size_of(ScalarType type) { return traits_of(type).size; }
+constexpr ScalarType real_type(ScalarType type) { return traits_of(type).real; }
+constexpr ScalarType complex_type(ScalarType type) { return traits_of(type).complex; }
+constexpr bool is_single(ScalarType type) { return real_type(type) == ScalarType::float32; }
+constexpr bool is_complex_type(ScalarType type) { return traits_of(type).field == Field::complex; }
 
 /// Which half of a matrix is read, and whether its diagonal is read too or counts as ones.
 enum class Triangle { lower, upper };
@@ -97,7 +116,7 @@ struct View {
   View transposed() const { return {data, type, cols, rows, col_stride, row_stride, count, batch_stride, conjugated}; }
   View conjugate() const {
     View other = *this;
-    other.conjugated = !conjugated && (type == ScalarType::complex64 || type == ScalarType::complex128);
+    other.conjugated = !conjugated && is_complex_type(type);
     return other;
   }
   View adjoint() const { return transposed().conjugate(); }

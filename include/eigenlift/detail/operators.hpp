@@ -132,7 +132,7 @@ auto operator*(const L& a, const R& b) {
   } else if constexpr (is_diagonal<R>) {
     return Result(diagonal_product(to_operand(b.diagonal()), to_operand(a), Each::row));
   } else if constexpr (triangular_mode<L> != 0 || triangular_mode<R> != 0) {
-    // If both are triangular, one is a factorisation's and has its zeros stored, so that one can count as dense.
+    // If both are triangular, one is a factorization's and has its zeros stored, so that one can count as dense.
     constexpr bool on_left = triangular_mode<L> != 0 && (is_dense<R> || triangular_mode<R> == 0);
     constexpr TriangleOn side = on_left ? TriangleOn::left : TriangleOn::right;
     using Triangular = std::conditional_t<on_left, L, R>;

@@ -7,21 +7,23 @@
 
 namespace eigenlift::detail {
 
+constexpr bool is_shift(Op op) { return op == Op::add || op == Op::subtract; }
+
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators.
-#define EIGENLIFT_BROADCAST(symbol, compound, op)                                                               \
-  template <class X>                                                                                            \
-  auto operator symbol(const Eigen::DenseBase<X>& vector) const {                                               \
-    static_assert(is_array<Kind> || Op::op <= Op::subtract, "multiply or divide by a vector through .array()"); \
-    if constexpr (has_step<Op::op, Mixed<T, typename X::Scalar>>) {                                             \
-      return coefficient_wise<Op::op>(matrix(), spread(vector));                                                \
-    } else {                                                                                                    \
-      return Base::operator symbol(vector);                                                                     \
-    }                                                                                                           \
-  }                                                                                                             \
-  template <class X>                                                                                            \
-  auto operator compound(const Eigen::DenseBase<X>& vector) const {                                             \
-    static_assert(is_array<Kind> || Op::op <= Op::subtract, "multiply or divide by a vector through .array()"); \
-    return matrix() compound spread(vector);                                                                    \
+#define EIGENLIFT_BROADCAST(symbol, compound, op)                                                         \
+  template <class X>                                                                                      \
+  auto operator symbol(const Eigen::DenseBase<X>& vector) const {                                         \
+    static_assert(is_array<Kind> || is_shift(Op::op), "multiply or divide by a vector through .array()"); \
+    if constexpr (has_step<Op::op, Mixed<T, typename X::Scalar>>) {                                       \
+      return coefficient_wise<Op::op>(matrix(), spread(vector));                                          \
+    } else {                                                                                              \
+      return Base::operator symbol(vector);                                                               \
+    }                                                                                                     \
+  }                                                                                                       \
+  template <class X>                                                                                      \
+  auto operator compound(const Eigen::DenseBase<X>& vector) const {                                       \
+    static_assert(is_array<Kind> || is_shift(Op::op), "multiply or divide by a vector through .array()"); \
+    return matrix() compound spread(vector);                                                              \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -2,12 +2,11 @@
 #include <algorithm>
 
 #include "src/cpu/areas.hpp"
-#include "src/cpu/distance/nearest.hpp"
 #include "src/cpu/distance/scratch.hpp"
 #include "src/cpu/launcher.hpp"
-#include "src/distance/normalise.hpp"
-#include "src/distance/pairs.hpp"
-#include "src/distance/portable_backend.hpp"
+#include "src/points/normalize.hpp"
+#include "src/points/pairs.hpp"
+#include "src/points/portable_backend.hpp"
 
 namespace eigenlift::detail::cpu {
 namespace {
@@ -39,16 +38,14 @@ class CpuDistance final : public PortableDistance<Launcher, false> {
     });
   }
 
-  void nearest(const NeighbourJob& job) override { cpu::nearest(job); }
-
   /// A tile stays in the last cache between its writing and its use.
   Index ample_tile() const override { return Index{1} << 20; }
 
-  void normalise(const View& points, Normalisation how, const double* root_weights) override {
+  void normalize(const View& points, PointForm how, const double* root_weights) override {
     with_real(points.type, [&](auto tag) {
       using T = typename decltype(tag)::type;
       for_each_loop({points.rows, 1}, 10 + 2 * points.cols,
-                    NormaliseKernel<T>{static_cast<T*>(points.data), points.cols, how, root_weights});
+                    NormalizeKernel<T>{static_cast<T*>(points.data), points.cols, how, root_weights});
     });
   }
 };

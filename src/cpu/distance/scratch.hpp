@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "src/cpu/kernels/kernels.hpp"
+#include "src/runtime/budget.hpp"
 #include "src/runtime/host_memory.hpp"
 #include "src/runtime/parallel.hpp"
 #include "src/runtime/portable.hpp"
-#include "src/runtime/shortage.hpp"
 
 namespace eigenlift::detail::cpu {
 

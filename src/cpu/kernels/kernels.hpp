@@ -1,6 +1,6 @@
 // The inner loops of the CPU back end, which are compiled once for each instruction set.
 //
-// The linker keeps one copy of an inline function, whatever it was compiled for. So these files are always optimised,
+// The linker keeps one copy of an inline function, whatever it was compiled for. So these files are always optimized,
 // use no standard containers, and have an Eigen namespace for each instruction set. test/package/symbols.cmake checks
 // that nothing leaks.
 #pragma once
@@ -8,7 +8,7 @@
 #include <cstddef>
 
 #include "eigenlift/core/window.hpp"
-#include "src/distance/backend.hpp"
+#include "src/points/backend.hpp"
 
 namespace eigenlift::detail::cpu {
 

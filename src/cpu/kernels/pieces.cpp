@@ -6,6 +6,6 @@ namespace {
 struct ThisInstructionSet;
 }  // namespace
 
-void evaluate(const Piece& piece) { PieceEvaluator<Lanes<Repertoire::reals, ThisInstructionSet>>(piece).run(); }
+void evaluate(const Piece& piece) { PieceEvaluator<Lanes<TypeSet::reals, ThisInstructionSet>>(piece).run(); }
 
 }  // namespace eigenlift::detail::cpu::EIGENLIFT_ISA

@@ -1,7 +1,7 @@
 // Linear algebra on the CPU. Its members are defined by topic, so that the files compile side by side.
 #pragma once
 
-#include "src/linalg/backend.hpp"
+#include "src/dense/backend.hpp"
 #include "src/runtime/parallel.hpp"
 
 namespace eigenlift::detail::cpu {

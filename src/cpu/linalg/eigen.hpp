@@ -137,7 +137,7 @@ template <int Alignment>
 struct apply_rotation_in_the_plane_selector<std::complex<double>, double, Dynamic, Alignment, false>
     : LiftedRotation<std::complex<double>> {};
 
-/// Eigen's vectorised complex division squares the divisor, which overflows for a large pivot. The scalar one scales.
+/// Eigen's vectorized complex division squares the divisor, which overflows for a large pivot. The scalar one scales.
 template <class Real>
 struct functor_traits<div_assign_op<std::complex<Real>, std::complex<Real>>> {
   enum { Cost = 16 * NumTraits<Real>::MulCost, PacketAccess = 0 };

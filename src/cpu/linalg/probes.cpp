@@ -1,6 +1,6 @@
 #include "src/cpu/launcher.hpp"
 #include "src/cpu/linalg/backend.hpp"
-#include "src/linalg/probe_kernels.hpp"
+#include "src/dense/probe_kernels.hpp"
 
 namespace eigenlift::detail::cpu {
 

@@ -12,12 +12,12 @@
 namespace eigenlift::detail::cpu {
 namespace {
 
-/// `factorise(tag, member)` returns the bad pivot, or a negative number.
-template <class Factorise>
-std::optional<BadPivot> factorise_each(const View& a, const Factorise& factorise) {
+/// `factorize(tag, member)` returns the bad pivot, or a negative number.
+template <class Factorize>
+std::optional<BadPivot> factorize_each(const View& a, const Factorize& factorize) {
   std::vector<Index> pivots(static_cast<std::size_t>(a.count));
   for_each_member(a, a.rows, [&](Index k) {
-    pivots[static_cast<std::size_t>(k)] = with_field(a.type, [&](auto tag) { return factorise(tag, k); });
+    pivots[static_cast<std::size_t>(k)] = with_field(a.type, [&](auto tag) { return factorize(tag, k); });
   });
   const auto bad = std::find_if(pivots.begin(), pivots.end(), [](Index pivot) { return pivot >= 0; });
   if (bad == pivots.end()) return std::nullopt;
@@ -27,7 +27,7 @@ std::optional<BadPivot> factorise_each(const View& a, const Factorise& factorise
 }  // namespace
 
 std::optional<BadPivot> CpuLinalg::cholesky(const View& a) {
-  return factorise_each(a, [&](auto tag, Index k) {
+  return factorize_each(a, [&](auto tag, Index k) {
     using T = typename decltype(tag)::type;
     auto matrix = as_matrix<T>(a.member(k));
     return Eigen::internal::llt_inplace<T, Eigen::Lower>::blocked(matrix);
@@ -39,7 +39,7 @@ void CpuLinalg::solve_triangular(const View& a, Triangle triangle, Diagonal diag
 }
 
 std::optional<BadPivot> CpuLinalg::lu(const View& a, const View& swaps) {
-  return factorise_each(a, [&](auto tag, Index k) {
+  return factorize_each(a, [&](auto tag, Index k) {
     using T = typename decltype(tag)::type;
     auto matrix = as_matrix<T>(a.member(k));
     auto rows = as_vector<Index>(swaps.member(k));

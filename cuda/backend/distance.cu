@@ -1,0 +1,113 @@
+// Distances and searches on the GPU: each job goes where the planner sends it.
+#include "cuda/backend/areas.hpp"
+#include "cuda/backend/planner.hpp"
+#include "cuda/pairs/direct/pairwise.hpp"
+#include "cuda/pairs/direct/reduce.hpp"
+#include "cuda/pairs/direct/slices.cuh"
+#include "cuda/pairs/tensor/tensor.hpp"
+#include "cuda/search/filter/filter.hpp"
+#include "cuda/search/select/nearest.hpp"
+#include "src/points/normalize.hpp"
+#include "src/points/portable_backend.hpp"
+
+namespace eigenlift::detail::gpu {
+namespace {
+
+/// A warp that shares a point. Every lane gets the same bits from a reduction.
+struct Warp {
+  static constexpr int size = warp_size;
+  int rank;
+
+  __device__ double sum(double x) const { return warp_sum(x); }
+  __device__ double largest(double x) const {
+    return warp_reduce(x, [](double a, double b) { return larger_magnitude(a, b); });
+  }
+};
+
+/// Over an extent of one warp's rows, which the launcher gives to one warp, by a column for each point.
+template <class T>
+struct WarpNormalizeKernel {
+  NormalizeKernel<T> job;
+
+  __device__ void operator()(Index lane, Index i, Index /*member*/) const {
+    job.normalize(Warp{static_cast<int>(lane)}, job.points + i * job.d);
+  }
+};
+
+class CudaDistance final : public PortableDistance<Launcher, true> {
+ public:
+  explicit CudaDistance(const JobContext& context) : PortableDistance(Launcher(context.stream)), context_(context) {}
+
+  void pairwise(const DistanceJob& job) override {
+    if (!run(job, plan_distances(context_, job))) run(job, plan_distances(context_, job, false));
+  }
+
+  bool is_direct(const Formula& metric, Index d) const override { return is_always_direct(metric, d); }
+
+  /// A quarter of a millisecond's work at the least.
+  Index ample_tile() const override { return Index{1} << 26; }
+
+  bool fuses(const Formula& metric, ScalarType type, Index d) const override {
+    return reduces_directly(metric, type, d) || (type == ScalarType::float32 && allows_product(metric));
+  }
+
+  bool reduce(const Formula& metric, const View& x, const View& y, const Pass& pass) override {
+    if (pass.types != (x.type == ScalarType::float32 ? TypeSet::floats : TypeSet::reals)) return false;
+    if (reduces_by_product(context_, metric, x, y) && reduce_by_product(context_, metric, x, y, pass)) return true;
+    if (!reduces_directly(metric, x.type, x.cols)) return false;
+    reduce_directly(context_.stream, context_.device, metric, x, y, pass);
+    return true;
+  }
+
+  /// The team depends on d alone, so that equal points stay equal whatever matrices they are in.
+  void normalize(const View& points, PointForm how, const double* root_weights) override {
+    with_real(points.type, [&](auto tag) {
+      using T = typename decltype(tag)::type;
+      const NormalizeKernel<T> job{static_cast<T*>(points.data), points.cols, how, root_weights};
+      if (points.cols < warp_size) return launcher_.for_each({points.rows, 1}, job);
+      launcher_.for_each({warp_size, points.rows}, WarpNormalizeKernel<T>{job});
+    });
+  }
+
+ private:
+  /// Returns false if the tensor cores decline the job.
+  bool run(const DistanceJob& job, DistancePath path) {
+    if (path.slices == 1 && path.tensor_cores) return store_by_product(context_, job);
+    with_real(job.out.type, [&](auto tag) {
+      using T = typename decltype(tag)::type;
+      if (path.slices == 1) return gpu::pairwise<T>(context_.stream, job);
+      const auto compute = [&](const DistanceJob& part, bool is_rest) {
+        if (is_rest || !path.tensor_cores || !store_by_product(context_, part)) gpu::pairwise<T>(context_.stream, part);
+      };
+      for (Index k = 0; k < job.out.count; ++k) {
+        const DistanceJob member{job.metric, job.x.member(k), job.y.member(k), job.out.member(k), job.condensed};
+        in_slices<T>(context_.stream, context_.device, member, path.slices, compute);
+      }
+    });
+    return true;
+  }
+
+  JobContext context_;
+};
+
+class CudaSearch final : public SearchBackend {
+ public:
+  explicit CudaSearch(const JobContext& context) : context_(context) {}
+
+  void nearest(const NeighborJob& job) override {
+    searches_by_filter(context_, job) ? search_by_filter(context_, job)
+                                      : search_directly(context_.stream, context_.device, job);
+  }
+
+ private:
+  JobContext context_;
+};
+
+}  // namespace
+
+std::unique_ptr<DistanceBackend> make_distance(const JobContext& context) {
+  return std::make_unique<CudaDistance>(context);
+}
+std::unique_ptr<SearchBackend> make_search(const JobContext& context) { return std::make_unique<CudaSearch>(context); }
+
+}  // namespace eigenlift::detail::gpu

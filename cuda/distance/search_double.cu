@@ -1,8 +1,0 @@
-#include "cuda/distance/search.cuh"
-
-namespace eigenlift::detail::gpu {
-
-template SearchShape search_shape<double>(const Stream&, const NeighbourJob&);
-template void search<double>(const Stream&, const NeighbourJob&, const SearchPlan&);
-
-}  // namespace eigenlift::detail::gpu

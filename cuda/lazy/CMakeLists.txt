@@ -1,1 +1,0 @@
-eigenlift_add_cuda_part(eigenlift_cuda_lazy sweep.cu tail.cpp)

@@ -1,0 +1,3 @@
+#include "cuda/pairs/direct/pairwise.cuh"
+
+template void eigenlift::detail::gpu::pairwise<double>(const Stream&, const DistanceJob&);

@@ -1,0 +1,10 @@
+// Reductions on Hopper.
+#include "cuda/pairs/tensor/mainloop/launch.cuh"
+#include "cuda/pairs/tensor/reduce/epilogue.cuh"
+
+namespace eigenlift::detail::gpu {
+
+template void launch_wgmma<SplitHalf>(const Stream&, int, const TileSchedule&, const ReduceEpilogue&);
+template void launch_wgmma<SplitHalf>(const Stream&, int, const TileSchedule&, const SumEpilogue&);
+
+}  // namespace eigenlift::detail::gpu

@@ -1,0 +1,241 @@
+// From the filter's records to exact neighbors: bound each query's k-th distance, list the points within the bound,
+// compute those directly, and rank them.
+#pragma once
+
+#include <cooperative_groups.h>
+#include <cooperative_groups/scan.h>
+
+#include "cuda/pairs/direct/rows.cuh"
+#include "cuda/search/filter/epilogue.cuh"
+#include "src/search/ranking.hpp"
+
+namespace eigenlift::detail::gpu {
+
+/// One list for all the queries of a batch, in which each has a range.
+template <class T>
+struct Finalists {
+  struct Measure {};
+  struct Rank {};
+
+  struct Range {
+    unsigned start;
+    unsigned size;
+  };
+  struct Extent {
+    unsigned long long asked;
+    unsigned long long unused;  ///< At the end, because the range that would start there does not fit.
+  };
+  /// The key of an entry whose distance is still to be computed.
+  static constexpr std::int64_t unmeasured = INT64_MIN;
+
+  Rows<T> queries;
+  Rows<T> points;
+  SumOfSquares<T> metric;
+  Strided<Index> indices;
+  Strided<T> distances;
+  unsigned k;
+  unsigned seeds;  ///< k if the results hold neighbors already, which then start each range.
+  Index first_index;
+  Index self;  ///< The index of query 0's own point, or a number that no query brings up to 0.
+
+  Candidate* entries = nullptr;
+  unsigned* owners = nullptr;
+  Index capacity = 0;
+  Range* ranges = nullptr;
+  Extent* extent = nullptr;
+
+  __device__ void put(Index entry, Index query, Candidate candidate) const {
+    EIGENLIFT_ASSERT(entry < capacity);
+    entries[entry] = candidate;
+    owners[entry] = query;
+  }
+  /// A point of this block, or else a blank if it may not be a neighbor.
+  __device__ void put_point(Index entry, Index query, Index index, bool allowed) const {
+    put(entry, query, allowed && index != self + queries.origin(query) ? Candidate{unmeasured, index} : blank<T>());
+  }
+  __device__ void open(Index query, Range range) const {
+    ranges[query] = range;
+    const Index row = queries.origin(query);
+    for (unsigned j = 0; j < seeds; ++j) put(range.start + j, query, {Keys<T>::of(distances(row, j)), indices(row, j)});
+  }
+  __device__ bool exists(Index entry) const { return entry < smaller<Index>(extent->asked, capacity - extent->unused); }
+
+  __device__ void operator()(Measure, Index entry, Index /*col*/) const {
+    if (!exists(entry) || entries[entry].key != unmeasured) return;
+    entries[entry].key =
+        Keys<T>::of(direct_distance(metric, points, entries[entry].index - first_index, queries, owners[entry]));
+  }
+
+  __device__ void operator()(Rank, Index entry, Index /*col*/) const {
+    if (!exists(entry) || entries[entry].index == no_neighbor) return;
+    const Candidate own = entries[entry];
+    const Range range = ranges[owners[entry]];
+    unsigned rank = 0;
+    for (unsigned other = 0; other < range.size && rank < k; ++other) rank += entries[range.start + other] < own;
+    if (rank >= k) return;
+    const Index row = queries.origin(owners[entry]);
+    indices(row, rank) = own.index;
+    distances(row, rank) = Keys<T>::distance(own.key);
+  }
+};
+
+/// The queries that a round could not settle.
+struct Leftovers {
+  unsigned* rows;
+  unsigned long long* count;
+};
+
+/// Lists a batch's finalists. Slices are merged into a few buckets, each with a least record for each of the four
+/// groups. Those belong to different points, so the k-th least of them bounds the k-th distance. Then only the slices
+/// that have a record within the bound are read.
+template <class T>
+struct Listing {
+  struct Merge {};
+  struct Bound {};
+  struct Count {};
+  struct Allot {};
+  struct Fill {};
+  struct AllFour {};  ///< With one slice, a query needs nothing of any other thread.
+
+  struct alignas(16) Line {
+    Record groups[4];
+  };
+  /// The reach of a query that has no bound.
+  static constexpr int nowhere = -1;
+
+  Finalists<T> list;
+  FilterEpilogue filter{};
+  Margins margins{};
+  const T* scale = nullptr;
+  int line_points = 0;
+  int lines = 0;
+  unsigned wanted = 0;       ///< k, and one more for a query's own point.
+  unsigned most_listed = 0;  ///< A query with more finalists is cheaper in the next round.
+  Line* buckets = nullptr;   ///< By bucket and query. With as many buckets as slices, they are the slices' minima.
+  int bucket_count = 0;
+  int* reaches = nullptr;
+  unsigned* counts = nullptr;
+  double* radii = nullptr;  ///< For each query of the job, the least bound of any round, or NaN.
+  Leftovers leftovers{};
+
+  __device__ Line line(int index, Index query) const {
+    return load_constant(reinterpret_cast<const Line*>(filter.records) + Index{index} * filter.queries + query);
+  }
+  __device__ Line minimum(int slice, Index query) const {
+    return load_constant(reinterpret_cast<const Line*>(filter.minima) + Index{slice} * filter.queries + query);
+  }
+
+  __device__ void operator()(Merge, Index query, int bucket) const {
+    Line least = minimum(bucket, query);
+#pragma unroll 8
+    for (unsigned slice = bucket + bucket_count; slice < filter.slices; slice += bucket_count) {
+      const Line other = minimum(slice, query);
+#pragma unroll
+      for (int g = 0; g < 4; ++g) least.groups[g].bits = smaller(least.groups[g].bits, other.groups[g].bits);
+    }
+    buckets[Index{bucket} * filter.queries + query] = least;
+  }
+
+  __device__ void operator()(Bound, Index query, int bucket) const {
+    const Line own = load_constant(buckets + Index{bucket} * filter.queries + query);
+    unsigned ranks[4] = {};
+#pragma unroll 8
+    for (int s = 0; s < bucket_count; ++s) {
+      const Line other = load_constant(buckets + Index{s} * filter.queries + query);
+#pragma unroll
+      for (int e = 0; e < 16; ++e) {  // Of equals, the earlier ranks first.
+        const bool earlier = e % 4 < e / 4 ? s <= bucket : s < bucket;
+        ranks[e / 4] += other.groups[e % 4].bits - earlier < own.groups[e / 4].bits;
+      }
+    }
+    int last = -1;
+#pragma unroll
+    for (int g = 0; g < 4; ++g) last = ranks[g] + 1 == wanted ? own.groups[g].bits : last;
+    if (last < 0) return;
+
+    const double norm = sqrt(filter.query_biases[query] / (1 - margins.product));
+    double& kept = radii[list.queries.origin(query)];
+    const double found = margins.radius(Record{last}.upper(), norm);
+    if (found <= Margins::most_radius) kept = fmin(kept, found / *scale);
+    const double radius = kept * *scale;
+    const bool bounded = radius <= Margins::most_radius && norm <= Margins::most_radius;
+    reaches[query] = bounded ? __float_as_int(margins.reach(radius, norm)) : nowhere;
+    counts[query] = list.seeds;
+  }
+
+  /// Calls `visit(line, group, first place, places)` for the points of a slice that may be within a query's reach.
+  template <class Visit>
+  __device__ void for_each_run(Index query, int slice, Visit visit) const {
+    const int reach = reaches[query];
+    const int slices = filter.slices;
+    const auto within = [&](const Line& line) {
+      return line.groups[0].least_within(reach) | line.groups[1].least_within(reach) |
+             line.groups[2].least_within(reach) | line.groups[3].least_within(reach);
+    };
+    if (!within(minimum(slice, query))) return;
+    constexpr int batch = 8;  // Loads in flight.
+    for (int first = slice; first < lines; first += batch * slices) {
+      unsigned hits = 0;
+#pragma unroll
+      for (int b = 0; b < batch; ++b)
+        hits |= ((first + b * slices < lines) & within(line(smaller(first + b * slices, lines - 1), query))) << b;
+      for (; hits != 0; hits &= hits - 1) {
+        const int index = first + (__ffs(hits) - 1) * slices;
+        const Line hit = line(index, query);
+#pragma unroll
+        for (int g = 0; g < 4; ++g) {
+          const Record record = hit.groups[g];
+          const bool all = record.others_within(reach);
+          if (record.least_within(reach)) visit(index, g, all ? 0 : record.place(), all ? line_points / 4 : 1);
+        }
+      }
+    }
+  }
+
+  __device__ void operator()(Count, Index query, Index slice) const {
+    unsigned count = 0;
+    for_each_run(query, slice, [&](int /*line*/, int /*group*/, int /*first*/, int places) { count += places; });
+    if (count > 0) atomicAdd(counts + query, count);
+  }
+
+  __device__ void operator()(Allot, Index query, Index /*col*/) const {
+    const bool listed = reaches[query] != nowhere && counts[query] <= most_listed;
+    const unsigned size = listed ? counts[query] : 0;
+    // One addition for a warp, which also keeps neighboring queries' entries together.
+    const auto warp = cooperative_groups::coalesced_threads();
+    const unsigned through = cooperative_groups::inclusive_scan(warp, size);
+    const unsigned last = warp.size() - 1;
+    const Index start =
+        warp.shfl(warp.thread_rank() == last ? atomicAdd(&list.extent->asked, through) : 0, last) + through - size;
+    if (listed && start + size <= list.capacity) {
+      list.open(query, {static_cast<unsigned>(start), size});
+      counts[query] = start + list.seeds;
+      return;
+    }
+    if (listed && start < list.capacity) list.extent->unused = list.capacity - start;
+    reaches[query] = nowhere;
+    leftovers.rows[atomicAdd(leftovers.count, 1)] = list.queries.origin(query);
+  }
+
+  __device__ void operator()(Fill, Index query, Index slice) const {
+    for_each_run(query, slice, [&](int line, int group, int first, int places) {
+      const Index start = atomicAdd(counts + query, places);
+#pragma unroll 1
+      for (int p = 0; p < places; ++p) {
+        const Index point = point_in(line, line_points, group, first + p);
+        list.put_point(start + p, query, list.first_index + point,
+                       filter.point_biases[point] < Format<float>::infinity);
+      }
+    });
+  }
+
+  __device__ void operator()(AllFour, Index query, Index slice) const {
+    const Listing& pass = *this;
+    pass(Bound{}, query, slice);
+    pass(Count{}, query, slice);
+    pass(Allot{}, query, slice);
+    pass(Fill{}, query, slice);
+  }
+};
+
+}  // namespace eigenlift::detail::gpu

@@ -1,0 +1,130 @@
+// Packs points for the filter, in one pass and at one scale, and leaves out surplus copies.
+#pragma once
+
+#include "cuda/pairs/tensor/prepare/encoding.cuh"
+#include "cuda/pairs/tensor/prepare/sample.cuh"
+#include "cuda/search/filter/epilogue.cuh"
+
+namespace eigenlift::detail::gpu {
+
+/// A power of two that brings the median norm near 16, with a warp to each sampled point. Its limits keep the
+/// distances that the filter can rank clear of overflow and underflow, where they would tie.
+template <class T>
+__global__ void scale_kernel(Rows<T> points, const T* center, T* scale) {
+  __shared__ double norms[warp_size];
+  const Index i = draw(threadIdx.x / warp_size, points.count);
+  double norm = 0;
+  for (Index k = lane_index(); k < points.d; k += warp_size) {
+    const double value = double{points(i)[k]} - double{center[k]};
+    norm += value * value;
+  }
+  norm = warp_sum(norm);
+  if (lane_index() == 0) norms[threadIdx.x / warp_size] = norm;
+  __syncthreads();
+  norm = norms[lane_index()];
+  norm = warp_median(norm, norm > 0 && norm <= Format<double>::largest);
+  constexpr int furthest = sizeof(T) == 4 ? 32 : 400;
+  if (threadIdx.x == 0) *scale = ldexp(1.0, norm > 0 ? smaller(larger(4 - ilogb(norm) / 2, -furthest), furthest) : 0);
+}
+
+template <class T>
+struct FilterPack {
+  Rows<T> rows;
+  const T* center = nullptr;  ///< Padded with zeros to whole steps.
+  const T* scale = nullptr;
+  double kept = 1;  ///< The share of a squared norm that is its bias.
+  std::byte* panels = nullptr;
+  float* biases = nullptr;
+};
+
+/// A thread to a point, padding included. A block builds each panel in shared memory, so as to store whole lines.
+/// A point that is left out may have any panels, since its keys are all infinite or NaN.
+template <class Layout, class T>
+__global__ __launch_bounds__(block_points) void filter_pack_kernel(EIGENLIFT_IN_PLACE FilterPack<T> job) {
+  __shared__ uint4 panel[panel_bytes / sizeof(uint4)];
+  const Rows<T>& rows = job.rows;
+  const Index i = Index{blockIdx.x} * block_points + threadIdx.x;
+  const Point<T> point = rows(smaller(i, rows.count - 1));
+  const T factor = __ldg(job.scale);
+  auto* to = reinterpret_cast<uint4*>(job.panels + Index{blockIdx.x} * steps_for<Layout>(rows.d) * panel_bytes);
+  double norm = 0;
+  for (Index k = 0; k < rows.d; k += Layout::coordinates, to += panel_bytes / sizeof(uint4)) {
+    constexpr int pieces = Layout::coordinates / piece_size;
+    T values[pieces][piece_size];
+#pragma unroll
+    for (int p = 0; p < pieces; ++p) load_piece(point, rows.aligned, k + p * piece_size, values[p]);
+    __syncthreads();
+#pragma unroll
+    for (int p = 0; p < pieces; ++p) {
+      T center[piece_size];
+      load_piece<T>({job.center + k, 1, Layout::coordinates}, true, p * piece_size, center);
+      float piece[piece_size];
+#pragma unroll
+      for (int e = 0; e < piece_size; ++e) piece[e] = (values[p][e] - center[e]) * factor;
+      norm += put_piece<Layout>(reinterpret_cast<std::byte*>(panel), threadIdx.x, p, piece);
+    }
+    __syncthreads();
+#pragma unroll
+    for (int line = 0; line < line_bytes / 16; ++line)
+      to[line * block_points + threadIdx.x] = panel[line * block_points + threadIdx.x];
+  }
+  const bool within = i < rows.count && norm <= Margins::most_norm * Margins::most_norm;
+  job.biases[i] = within ? static_cast<float>(job.kept * norm) : Format<float>::infinity;
+}
+
+template <class Layout, class T>
+void pack_for_filter(const Stream& stream, const FilterPack<T>& job) {
+  launch(stream, filter_pack_kernel<Layout, T>, divide_up(job.rows.count, block_points), block_points, job);
+}
+
+/// Of identical points only the first `wanted` can be neighbors. Each point draws one of that many lots, and a table
+/// keeps the first point for each value and lot. A point is surplus if it has an earlier copy under every lot.
+/// Collisions in the table only let surplus points stay.
+template <class T>
+struct Copies {
+  struct Enter {};
+  struct Judge {};
+
+  Rows<T> points;
+  unsigned wanted;
+  unsigned* hashes = nullptr;
+  unsigned* table = nullptr;  ///< Starts as all ones, with a slot for each point.
+  float* biases = nullptr;
+
+  __device__ unsigned lot(Index i) const { return draw(i, wanted); }
+  __device__ unsigned& slot(unsigned hash, unsigned lot) const { return table[draw(hash + lot, points.count)]; }
+
+  __device__ void operator()(Enter, Index i, Index /*col*/) const {
+    std::uint64_t hash = 0;
+    for (Index k = 0; k < points.d; k += piece_size) {
+      T piece[piece_size];
+      load_piece(points(i), points.aligned, k, piece);
+#pragma unroll
+      for (const T value : piece) hash = (hash ^ hash >> 32 ^ bit_cast<typename Format<T>::Bits>(value)) * golden_bits;
+    }
+    hashes[i] = hash >> 32;
+    unsigned& first = slot(hashes[i], lot(i));
+    if (i < __ldcg(&first)) atomicMin(&first, static_cast<unsigned>(i));
+  }
+
+  __device__ void operator()(Judge, Index i, Index /*col*/) const {
+    for (unsigned l = 0; l < wanted; ++l) {
+      const unsigned first = slot(hashes[i], l);
+      if (first >= i || hashes[first] != hashes[i] || lot(first) != l) return;
+    }
+    bool identical = true;
+    for (Index k = 0; identical && k < points.d; k += piece_size) {
+      T own[piece_size];
+      load_piece(points(i), points.aligned, k, own);
+      for (unsigned l = 0; l < wanted; ++l) {
+        T other[piece_size];
+        load_piece(points(slot(hashes[i], l)), points.aligned, k, other);
+#pragma unroll
+        for (int e = 0; e < piece_size; ++e) identical &= own[e] == other[e];
+      }
+    }
+    if (identical) biases[i] = Format<float>::infinity;
+  }
+};
+
+}  // namespace eigenlift::detail::gpu

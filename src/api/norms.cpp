@@ -1,0 +1,82 @@
+// asum, norm and dot, as reductions of expressions. Those carry their rounding errors along, which BLAS does not.
+#include <cmath>
+#include <limits>
+
+#include "eigenlift/core/expression.hpp"
+#include "eigenlift/core/linalg.hpp"
+#include "src/dense/backend.hpp"
+#include "src/eval/evaluate.hpp"
+#include "src/runtime/message.hpp"
+
+namespace eigenlift::detail {
+namespace {
+
+bool is_empty(const Operand& x) { return x.rows == 0 || x.cols == 0; }
+
+Operand step_on(Op op, const Operand& x) { return operand_of(transform(op, x)); }
+
+std::complex<double> reduced(Reduction reduction, const Operand& x) {
+  return widened(x.type, reduce(reduction, x).value);
+}
+
+double sum_of_squares(const Operand& x) { return reduced(Reduction::sum, step_on(Op::abs2, x)).real(); }
+
+/// The real and imaginary parts of a stored matrix as one column, if they lie one after another.
+std::optional<Array> as_reals(Device& device, const Value& x) {
+  if (x.node->op != Op::stored) return std::nullopt;
+  const Array stored = resident(device, x);
+  if (!stored.contiguous() && !stored.transposed().contiguous()) return std::nullopt;
+  const ScalarType real = real_type(stored.type);
+  return stored.showing({stored.data, real, stored.bytes() / size_of(real), 1});
+}
+
+}  // namespace
+
+double absolute_sum(const Operand& x) {
+  if (is_empty(x)) return 0;
+  Device& device = current_device();
+  const Value value = value_of(device, x);
+  const std::optional<Array> reals = as_reals(device, value);
+  if (const auto sum = reals ? device.linalg().asum(*reals) : std::nullopt) return *sum;
+
+  const Operand terms = operand_of(reals ? adopt(*reals) : value);
+  if (!is_complex_type(terms.type)) return reduced(Reduction::sum, step_on(Op::abs, terms)).real();
+  const auto size = [&](Op part) { return step_on(Op::abs, step_on(part, terms)); };
+  return reduced(Reduction::sum, operand_of(combine(Op::add, size(Op::real), size(Op::imag)))).real();
+}
+
+double euclidean_norm(const Operand& x) {
+  if (is_empty(x)) return 0;
+  Device& device = current_device();
+  const Value value = value_of(device, x);
+  const std::optional<Array> reals = as_reals(device, value);
+  const Operand terms = operand_of(reals ? adopt(*reals) : value);
+
+  // A square that underflows loses less than the smallest normal number, and all of them less than a rounding of this.
+  const double smallest = is_single(x.type) ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
+  const double least_safe = static_cast<double>(x.rows * x.cols) * smallest / epsilon_of(x.type);
+  const double squares = sum_of_squares(terms);
+  if (squares >= least_safe && std::isfinite(squares)) return std::sqrt(squares);
+
+  const bool complex = is_complex_type(terms.type);
+  const auto size = [&](Op part) { return step_on(Op::abs, complex ? step_on(part, terms) : terms); };
+  const Operand sizes = complex ? operand_of(combine(Op::max, size(Op::real), size(Op::imag))) : size(Op::real);
+  const double most = std::isnan(squares) ? squares : reduced(Reduction::max, sizes).real();
+  if (most == 0 || !std::isfinite(most)) return most;
+  const Operand scale = operand_of(constant(sizes.type, terms.rows, terms.cols, number(sizes.type, most)));
+  const auto shares = [&](Op part) { return sum_of_squares(operand_of(combine(Op::divide, size(part), scale))); };
+  return most * std::sqrt(shares(Op::real) + (complex ? shares(Op::imag) : 0));
+}
+
+std::complex<double> inner_product(const Operand& x, const Operand& y) {
+  const bool one_shape = x.rows == y.rows && x.cols == y.cols;
+  const bool row_and_column = (x.rows == 1 || x.cols == 1) && x.rows == y.cols && x.cols == y.rows;
+  if (!one_shape && !row_and_column)
+    throw ShapeError(message("dot: x is ", shape(x), " and y is ", shape(y),
+                             ", but they must be vectors of one length or have one shape"));
+  if (is_empty(x)) return 0;
+  const Operand conjugate = transposed(one_shape ? transposed(x) : x, true);
+  return reduced(Reduction::sum, operand_of(combine(Op::multiply, conjugate, y)));
+}
+
+}  // namespace eigenlift::detail

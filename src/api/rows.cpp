@@ -1,0 +1,92 @@
+// Moving rows by index.
+#include <algorithm>
+
+#include "eigenlift/core/expression.hpp"
+#include "src/eval/evaluate.hpp"
+#include "src/eval/lazy_distances.hpp"
+#include "src/ops/backend.hpp"
+#include "src/runtime/message.hpp"
+
+namespace eigenlift::detail {
+namespace {
+
+/// The indices as one contiguous column, once they are known to lie below `bound`.
+Array checked_indices(Device& device, const char* function, const Operand& indices, Index bound) {
+  const Operand stored = operand_of(store(indices));
+  const auto all = [&](Index x) { return operand_of(constant(stored.type, stored.rows, stored.cols, Number::of(x))); };
+  const Value outside = combine(Op::max, operand_of(combine(Op::less, stored, all(0))),
+                                operand_of(combine(Op::less_equal, all(bound), stored)));
+  const Array array = resident(device, stored);
+  const View column{array.data, array.type, array.size(), 1, 1, array.size()};
+  if (const Reduced bad = reduce(Reduction::max, operand_of(outside)); bad.value.as<bool>())
+    throw ArgumentError(message(function, ": index ", bad.position, " is ",
+                                peek<Index>(device, column.block(bad.position, 0, 1, 1))[0], ", but there are ", bound,
+                                " rows"));
+  return array.showing(column);
+}
+
+Index count_indices(const char* function, const Operand& indices) {
+  if (indices.rows > 1 && indices.cols > 1)
+    throw ShapeError(message(function, ": the indices must be a vector, but are ", shape(indices)));
+  return indices.rows * indices.cols;
+}
+
+/// Calls `use(from, to)` with the same columns of x and of a result: all of them, or as many as a tile of distances.
+template <class Use>
+void for_each_slab(Device& device, const Operand& x, const View& result, const Use& use) {
+  if (result.empty()) return;
+  const Value value = value_of(device, x);
+  const Index width =
+      is_lazy(x) ? std::max<Index>(lazy_tiles(Budget(device), device, value, size_of(x.type)).size() / x.rows, 1)
+                 : x.cols;
+  for (Index col = 0; col < x.cols; col += width) {
+    const Value slab = value.through({x.rows, std::min(width, x.cols - col), {0, col}});
+    const Array array = resident(device, slab);
+    use(array.conjugated ? copy_of(device, slab).node->storage : array, result.block(0, col, result.rows, slab.cols()));
+  }
+}
+
+/// Whether some rows of distances take less time one by one than all of them do together.
+bool are_few(Index count, const Operand& x) {
+  constexpr double start = 1 << 18;  // Starting on a row costs as much as this many distances.
+  return static_cast<double>(count) * (1 + start / static_cast<double>(x.cols)) < static_cast<double>(x.rows);
+}
+
+}  // namespace
+
+Value gather(const Operand& x, const Operand& indices) {
+  const Index count = count_indices("gather_rows", indices);
+  Device& device = current_device();
+  const Array result = allocate(device, x.type, count, x.cols, "gather_rows: the result");
+  if (count == 0) return adopt(result);
+  const Array checked = checked_indices(device, "gather_rows", indices, x.rows);
+  if (is_lazy(x) && are_few(count, x)) {
+    Index i = 0;
+    for (const Index row : peek<Index>(device, checked))
+      evaluate(device, value_of(device, x).through({1, x.cols, {row, 0}}), result.block(i++, 0, 1, x.cols));
+  } else {
+    for_each_slab(device, x, result,
+                  [&](const View& from, const View& to) { device.elementwise().gather(from, checked, to); });
+  }
+  return adopt(result);
+}
+
+Value scatter_add(const Operand& x, const Operand& indices, Index rows) {
+  if (count_indices("scatter_add_rows", indices) != x.rows)
+    throw ShapeError(message("scatter_add_rows: A is ", shape(x), " and the indices are ", shape(indices),
+                             ", but each row needs one index"));
+  if (rows < 0) throw ShapeError(message("scatter_add_rows: the result cannot have ", rows, " rows"));
+  Device& device = current_device();
+  const Array result = allocate(device, x.type, rows, x.cols, "scatter_add_rows: the result");
+  if (x.rows == 0) {
+    fill(device, result, {});
+  } else {
+    const Array checked = checked_indices(device, "scatter_add_rows", indices, rows);
+    for_each_slab(device, x, result, [&](const View& from, const View& to) {
+      device.elementwise().scatter_add(device, from, checked, to);
+    });
+  }
+  return adopt(result);
+}
+
+}  // namespace eigenlift::detail

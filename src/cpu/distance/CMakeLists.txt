@@ -1,1 +1,0 @@
-target_sources(eigenlift_cpu PRIVATE distance.cpp nearest.cpp)

@@ -1,0 +1,118 @@
+// What a back end does for linear algebra: BLAS and LAPACK on views.
+#pragma once
+
+#include <optional>
+
+#include "eigenlift/core/view.hpp"
+
+namespace eigenlift::detail {
+
+class Device;
+
+/// The first member of a batch whose factorization met a bad pivot, and that pivot, both counted from 0.
+struct BadPivot {
+  Index member;
+  Index pivot;
+};
+
+/// Which of a back end's ways to find a spectrum. A call that reports failure may have destroyed its input.
+enum class Driver { fast, careful };
+
+/// Whether BLAS can read a view where it lies, given flags for transposition and for conjugate transposition.
+inline bool is_column_major(const View& a) {
+  return (a.row_stride == 1 || a.rows == 1) && (a.col_stride >= a.rows || a.cols == 1);
+}
+inline bool suits_blas(const View& a) {
+  return is_column_major(a.transposed()) || (is_column_major(a) && !a.conjugated);
+}
+
+/// The rows of a sketch (see probes.hpp). One may happen to be nearly orthogonal to an error, but not all of these.
+constexpr int probe_count = 4;
+
+/// P A for each member, P B, and the X to be tested. Column j of B and X belongs to member j modulo their count.
+struct SolutionSketch {
+  View matrices;
+  View sides;
+  View solutions;
+};
+
+/// P, P A and Σ|a| for each column of one matrix A, and the LU factors to be tested.
+struct FactorSketch {
+  View rows;
+  View matrix;
+  View sizes;
+  View packed;
+  View swaps;
+};
+
+/// Noise of up to ε, or ε times each entry. It leaves a matrix no exact structure, and is no larger than a solver's own
+/// error. A reflector for what remains of a column that repeats others is otherwise made from ever smaller numbers,
+/// and once their squares underflow, cuSOLVER's is not unitary.
+enum class Dither { absolute, relative };
+
+/// The kernels with which results are tested and recovered. Their noise is real, and the same at every call.
+class ProbeBackend {
+ public:
+  virtual ~ProbeBackend() = default;
+
+  /// Uniform between ± `amplitude`.
+  virtual void randomise(const View& to, double amplitude) = 0;
+  virtual void dither(const View& matrix, Dither kind) = 0;
+
+  /// Makes the upper triangle the adjoint of the lower.
+  virtual void mirror(const View& matrix) = 0;
+
+  /// Marks as wrong each column x for which P (A x − b) exceeds `tolerance` Σ |a_j| |x_j| in the scale of P, where the
+  /// a_j are A's columns. Waits, and returns whether none is.
+  virtual bool judge(Device& device, const SolutionSketch& sketch, double tolerance, const View& wrong) = 0;
+
+  /// Whether P times the product of the factors, in their precision, is P A within `tolerance` times each column's
+  /// size.
+  virtual bool judge(Device& device, const FactorSketch& sketch, double tolerance) = 0;
+};
+
+/// Unless a function says otherwise, its matrices are finite and column-major, its vectors contiguous, and it works
+/// in place. Packed factors and their vectors have LAPACK's form, so either back end can use what the other made.
+class LinalgBackend {
+ public:
+  virtual ~LinalgBackend() = default;
+
+  /// c = alpha a b + beta c for each member. a and b satisfy `suits_blas`, and are not broadcast. With beta = 0, c is
+  /// not read.
+  virtual void gemm(Number alpha, const View& a, const View& b, Number beta, const View& c) = 0;
+
+  /// Σ|x| over one real column of any values, if the back end has a quicker way than a reduction of an expression.
+  virtual std::optional<double> asum(const View& /*x*/) { return std::nullopt; }
+
+  /// Factorizes the lower triangle of each member, and may overwrite the other.
+  virtual std::optional<BadPivot> cholesky(const View& a) = 0;
+
+  /// b = a⁻¹ b for each member, where a is a triangle of a column-major matrix or of the adjoint of one.
+  virtual void solve_triangular(const View& a, Triangle triangle, Diagonal diagonal, const View& b) = 0;
+
+  /// `swaps` has an Index for each row of each member. For a batch, its format is the back end's own.
+  virtual std::optional<BadPivot> lu(const View& a, const View& swaps) = 0;
+  virtual void solve_lu(const View& a, const View& swaps, const View& b) = 0;
+
+  /// Leaves R in the upper triangle of each member, and reflectors below it.
+  virtual void qr(const View& a, const View& scales) = 0;
+  /// Turns a matrix of as many reflectors as columns into the thin Q.
+  virtual void form_q(const View& a, const View& scales) = 0;
+  /// b = Q b or Qᴴ b for each member, with the square Q of those reflectors.
+  virtual void apply_q(const View& a, const View& scales, bool adjoint, const View& b) = 0;
+  /// The height up to which the sums inside `qr` lose only a few roundings, even if all their terms are equal.
+  virtual Index qr_leaf_rows() const = 0;
+
+  // The spectra take vectors as empty views where none are wanted. Each returns false if it did not converge, or if
+  // the back end has no such driver. The caller tests the results.
+
+  /// Leaves the chosen values at the start of `values`, which has room for all, and their vectors at the start of a.
+  virtual bool eigh(Driver driver, const View& a, Index first, Index count, const View& values, bool vectors) = 0;
+  virtual bool eig(Driver driver, const View& a, const View& values, const View& vectors) = 0;
+  /// Of a matrix with no more columns than rows.
+  virtual bool svd(Driver driver, const View& a, const View& values, const View& u, const View& v) = 0;
+
+  virtual ProbeBackend& probes() = 0;
+};
+
+}  // namespace eigenlift::detail

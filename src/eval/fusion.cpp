@@ -1,0 +1,175 @@
+#include "src/eval/fusion.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "src/dense/backend.hpp"
+#include "src/eval/lazy_distances.hpp"
+#include "src/ops/backend.hpp"
+#include "src/runtime/budget.hpp"
+
+namespace eigenlift::detail {
+namespace {
+
+/// An operand to compute ahead: the longest, though distances only if nothing else would shorten the program.
+bool is_worse_to_cut(const Value& a, const Value& b) {
+  const auto merit = [](const Value& x) { return std::pair(steps_of(x) > 1 && !x.node->lazy, steps_of(x)); };
+  return merit(a) < merit(b);
+}
+
+void store_at_once(Device& device, const Value& value, const View& to, bool reads_it) {
+  Fusion fusion(device, value, reads_it ? nullptr : &to);
+  store(device, fusion.pass, to);
+}
+
+/// A tile that finds no memory is halved, so that a destination is not left partly written. Until something has been
+/// written, a shortage instead ends the work if smaller tiles would change its bits.
+void store_tile(Device& device, const Value& value, const View& to, bool reads_it, const Window& tile, bool& begun) {
+  try {
+    store_at_once(device, value.through(tile), block_of(to, tile), reads_it);
+    begun = true;
+  } catch (const OutOfMemory& error) {
+    const bool shortage = dynamic_cast<const Shortage*>(&error) != nullptr;
+    if (tile.rows * tile.cols == 1 || (shortage && !begun && shows_tiling(device, value))) throw;
+    TileGrid{tile, tile.rows, tile.cols}.halved().for_each(
+        [&](const Window& half) { store_tile(device, value, to, reads_it, half, begun); });
+  }
+}
+
+/// An expression of distances goes tile by tile, unless its destination has room for all that it needs of them.
+void store_pass(Device& device, const Value& value, const View& to, bool reads_it) {
+  if (!value.node->lazy) return store_at_once(device, value, to, reads_it);
+  const std::optional<Value> distances = reads_it ? std::nullopt : sole_distances(value);
+  if (distances && distances->node->type == to.type) return store_at_once(device, value, to, reads_it);
+  settle_products(device, value);
+  bool begun = false;
+  lazy_tiles(Budget(device), device, value).for_each([&](const Window& tile) {
+    store_tile(device, value, to, reads_it, tile, begun);
+  });
+}
+
+}  // namespace
+
+Value make_step(Op op, ScalarType type, Value first, Value second, Value third) {
+  Value result = make_node(op, type, first.rows(), first.cols());
+  Node& node = *result.node;
+  node.operands = {std::move(first), std::move(second), std::move(third)};
+  const Value* const pair = node.operands.data() + (op == Op::select ? 1 : 0);
+  while (true) {
+    const bool takes_leaf = pair[1].node && (is_leaf(pair[0]) || is_leaf(pair[1]));
+    node.steps = takes_leaf ? 0 : 1;
+    node.lazy = false;
+    for (const Value& operand : node.operands) {
+      node.steps += steps_of(operand);
+      node.lazy = node.lazy || (operand.node && operand.node->lazy);
+    }
+    if (node.steps < Pass::max_steps) return result;  // That leaves room to conjugate it.
+    Value& cut = *std::max_element(node.operands.begin(), node.operands.end(), is_worse_to_cut);
+    cut = copy_of(current_device(), cut);
+  }
+}
+
+Fusion::Fusion(Device& device, const Value& value, const View* spare) : device_(device), spare_(spare) {
+  compile(value);
+  // Last, so that no other failure finds the destination written.
+  if (product_) {
+    multiply_out(device, *product_, 0, *spare);
+  } else if (in_spare_.node) {
+    compute_distances(device, in_spare_, *spare);
+  }
+}
+
+Fusion::Fusion(Device& device, const Value& value, const Value& distances) : device_(device), left_open_(distances) {
+  compile(value);
+}
+
+void Fusion::compile(const Value& value) {
+  pass.rows = value.rows();
+  pass.cols = value.cols();
+  pass.type = value.node->type;
+  lazy_ = value.node->lazy;
+  emit(value, 0);
+}
+
+/// `depth` values wait below this one.
+void Fusion::emit(const Value& value, int depth) {
+  const Node& node = *value.node;
+  if (conjugates(value)) {
+    emit({value.node, value.window}, depth);
+    pass.append(Op::conjugate, node.type);
+  } else if (is_leaf(value) || depth + 2 > Pass::max_depth) {
+    attach(pass.append(Op::stored, node.type), value);
+  } else if (node.op == Op::select) {
+    emit(operand_under(value, 0), depth);
+    emit_pair(node.op, operand_under(value, 1), operand_under(value, 2), depth + 1);
+  } else if (node.operands[1].node) {
+    emit_pair(node.op, operand_under(value, 0), operand_under(value, 1), depth);
+  } else {
+    emit(operand_under(value, 0), depth);
+    pass.append(node.op, node.operands[0].node->type).stored = node.type;
+    pass.admit(node.type);
+  }
+}
+
+/// The longer operand goes first, which keeps the stack shallow. Of equals, distances do.
+void Fusion::emit_pair(Op op, const Value& left, const Value& right, int depth) {
+  const bool left_first = std::pair(steps_of(left), left.node->lazy) >= std::pair(steps_of(right), right.node->lazy);
+  const Value& second = left_first ? right : left;
+  emit(left_first ? left : right, depth);
+  if (!is_leaf(second)) emit(second, depth + 1);
+  Step& step = pass.append(op, left.node->type);
+  step.source = Source::stack;
+  if (is_leaf(second)) attach(step, second);
+  step.swapped = left_first != is_leaf(second) && op != Op::add && op != Op::multiply;
+  step.simplify();
+}
+
+void Fusion::attach(Step& step, const Value& value) {
+  const Node& node = *value.node;
+  if (node.op == Op::constant) return step.set_constant(node.type, node.constant);
+  if (node.op == Op::side) return step.set_side(value.window);
+  if (!left_open_.node || !node.lazy || is_line(value)) return step.set_memory(memory_for(value));
+  step.source = Source::distance;
+  complete = complete && is_same(value, left_open_);
+}
+
+View Fusion::memory_for(const Value& value) {
+  if (!in_spare_.node && fits_spare(value)) in_spare_ = value;
+  if (is_same(value, in_spare_)) return *spare_;
+  for (const auto& [known, array] : inputs_) {
+    if (value.node->op == Op::distance && is_same(value, known)) return array;
+  }
+  return inputs_.emplace_back(value, resident(device_, value)).second;
+}
+
+bool Fusion::fits_spare(const Value& value) {
+  if (spare_ == nullptr || value.node->type != spare_->type) return false;
+  if (lazy_) return value.node->op == Op::distance && !is_line(value);
+  if (value.node->op == Op::product && suits_blas(*spare_)) product_ = as_product(value);
+  return product_.has_value();
+}
+
+void reduce_at_once(Device& device, const Value& value, const Ending& ending) {
+  Fusion fusion(device, value);
+  reduce(device, fusion.pass, ending);
+}
+
+void evaluate(Device& device, const Value& value, const View& to) {
+  if (to.empty()) return;
+  if (const auto product = as_product(value)) return multiply_out(device, *product, 0, to);
+  if (value.node->op == Op::stored || value.node->op == Op::product) return copy(device, resident(device, value), to);
+  if (value.node->op == Op::distance && !is_line(value)) return compute_distances(device, value, to);
+  store_pass(device, value, to, false);
+}
+
+void evaluate_in_place(Op op, const Array& target, const Operand& source) {
+  Device& device = target.device();
+  const Value value = value_of(device, source);
+  if (auto product = op == Op::add || op == Op::subtract ? as_product(value) : std::nullopt) {
+    if (op == Op::subtract) product->scale = -product->scale;
+    return multiply_out(device, *product, 1, target);
+  }
+  store_pass(device, make_step(op, target.type, adopt(target), value), target, true);
+}
+
+}  // namespace eigenlift::detail

@@ -1,0 +1,65 @@
+// From expressions to passes, and to products.
+#pragma once
+
+#include <complex>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "src/eval/evaluate.hpp"
+
+namespace eigenlift::detail {
+
+/// A step on operands of one shape. An operand is computed first if the program would grow too long.
+Value make_step(Op op, ScalarType type, Value first, Value second = {}, Value third = {});
+
+/// scale × left × right.
+struct Product {
+  std::complex<double> scale;
+  Value left;
+  Value right;
+};
+
+/// The value as a product, if it is a multiple of one that has not been computed, whole or transposed.
+std::optional<Product> as_product(const Value& value);
+
+/// to = product + kept × to, in one call of BLAS.
+void multiply_out(Device& device, const Product& product, double kept, const View& to);
+
+/// Computes the products within an expression, which then let go of their factors.
+void settle_products(Device& device, const Value& value);
+
+/// An expression as one pass, with the memory that the pass reads.
+class Fusion {
+ public:
+  /// `spare` is the destination, if the expression does not read it. A product or distances can go there instead of to
+  /// a temporary.
+  Fusion(Device& device, const Value& value, const View* spare = nullptr);
+
+  /// Leaves these distances to the kernel, as Source::distance. The pass is of no use unless it is then `complete`.
+  Fusion(Device& device, const Value& value, const Value& distances);
+
+  bool complete = true;
+  Pass pass;
+
+ private:
+  void compile(const Value& value);
+  void emit(const Value& value, int depth);
+  void emit_pair(Op op, const Value& left, const Value& right, int depth);
+  void attach(Step& step, const Value& value);
+  View memory_for(const Value& value);
+  bool fits_spare(const Value& value);
+
+  Device& device_;
+  const View* spare_ = nullptr;
+  Value left_open_;
+  bool lazy_ = false;
+  std::optional<Product> product_;
+  Value in_spare_;
+  std::vector<std::pair<Value, Array>> inputs_;
+};
+
+/// Ends a value that is not empty with a reduction, in one pass.
+void reduce_at_once(Device& device, const Value& value, const Ending& ending);
+
+}  // namespace eigenlift::detail

@@ -1,0 +1,27 @@
+// Distances as a leaf of the graph. Any window on them is computed when it is wanted, and not kept.
+#pragma once
+
+#include "src/eval/evaluate.hpp"
+#include "src/points/tiles.hpp"
+#include "src/runtime/budget.hpp"
+
+namespace eigenlift::detail {
+
+/// Into memory of any layout, for distances that are not a line.
+void compute_distances(Device& device, const Value& distances, const View& to);
+
+/// Into new memory. A line that is repeated takes the room of one.
+Array resident_distances(Device& device, const Value& distances);
+
+/// Whether the last bits of a lazy value can depend on the tiles in which it is computed.
+bool shows_tiling(Device& device, const Value& value);
+
+/// Tiles of a lazy value that fit a budget. Its products must have been computed. The user of a tile takes `own_bytes`
+/// for each coefficient. Throws OutOfMemory if the limit has no room for a single one.
+TileGrid lazy_tiles(const Budget& budget, Device& device, const Value& value, Index own_bytes = 0);
+
+/// Ends a lazy value with a reduction, in kernels that store no distance. Returns false, having written nothing, if the
+/// back end has none for it.
+bool reduce_in_registers(Device& device, const Value& value, const Ending& ending);
+
+}  // namespace eigenlift::detail

@@ -1,0 +1,120 @@
+// Reductions of expressions.
+#include <cmath>
+#include <cstring>
+#include <utility>
+
+#include "eigenlift/core/expression.hpp"
+#include "src/eval/fusion.hpp"
+#include "src/eval/lazy_reductions.hpp"
+#include "src/runtime/message.hpp"
+#include "src/runtime/portable.hpp"
+
+namespace eigenlift::detail {
+namespace {
+
+bool is_extreme(Reduction reduction) { return reduction == Reduction::min || reduction == Reduction::max; }
+
+/// A bool is counted as it is, but compared as a float.
+bool compares_bools(Reduction reduction, const Operand& x) {
+  return x.type == ScalarType::boolean && is_extreme(reduction);
+}
+
+Value input_of(Device& device, Reduction reduction, const Operand& x) {
+  return compares_bools(reduction, x) ? convert(ScalarType::float32, x) : value_of(device, x);
+}
+
+void run_reduction(Device& device, const Value& value, const Ending& ending) {
+  value.node->lazy ? reduce_lazily(device, value, ending) : reduce_at_once(device, value, ending);
+}
+
+[[noreturn]] void throw_no_extreme(Reduction reduction, const char* part, const Operand& x) {
+  throw ShapeError(
+      message(part, "a ", shape(x), " matrix has no ", reduction == Reduction::min ? "minimum" : "maximum"));
+}
+
+/// Reduces each column or row to its value, or else to the position of that.
+Value reduce_lines(Each each, Reduction reduction, const Operand& x, bool locates) {
+  const bool by_rows = each == Each::row;
+  const Index length = by_rows ? x.cols : x.rows;
+  const Index rows = by_rows ? x.rows : 1;
+  const Index cols = by_rows ? 1 : x.cols;
+  const ScalarType type = compares_bools(reduction, x) && !locates   ? ScalarType::float32
+                          : locates || x.type == ScalarType::boolean ? ScalarType::index
+                                                                     : x.type;
+  if (length == 0 && rows * cols > 0 && is_extreme(reduction))
+    throw_no_extreme(reduction, by_rows ? "a row of " : "a column of ", x);
+  Device& device = current_device();
+  const Array result = allocate(device, type, rows, cols, "a reduction's result");
+  if (length == 0 || result.empty()) {
+    fill(device, result, number(type, reduction == Reduction::logsumexp ? -HUGE_VAL : 0));
+    return adopt(result);
+  }
+
+  Ending ending{reduction};
+  if (locates) {
+    ending.nans = Nans::lose;
+    ending.positions = static_cast<Index*>(result.data);
+  } else {
+    ending.out = result.data;
+  }
+  const Value input = input_of(device, reduction, x);
+  run_reduction(device, by_rows ? input.transposed() : input, ending);
+  return adopt(result);
+}
+
+}  // namespace
+
+Reduced reduce(Reduction reduction, const Operand& x, Nans nans) {
+  if (x.rows == 0 || x.cols == 0) {
+    if (is_extreme(reduction)) throw_no_extreme(reduction, "", x);
+    return {};
+  }
+  Device& device = current_device();
+  // The position ends where the value starts, so that one download brings both and no byte that was never written.
+  constexpr Index value_start = sizeof(Number);
+  constexpr Index position_start = value_start - Index{sizeof(Index)};
+  const Array answer = allocate(device, ScalarType::boolean, 2 * value_start, 1, "a reduction's result");
+  auto* const bytes = static_cast<std::byte*>(answer.data);
+  const Value input = input_of(device, reduction, x);
+  Ending ending{reduction, nans, true, bytes + value_start};
+  ending.positions = is_extreme(reduction) ? reinterpret_cast<Index*>(bytes + position_start) : nullptr;
+  ending.numbering = {1, x.rows};
+  run_reduction(device, input, ending);
+
+  const Index first = is_extreme(reduction) ? position_start : value_start;
+  const Index size = size_of(input.node->type == ScalarType::boolean ? ScalarType::index : input.node->type);
+  const auto host = peek<std::byte>(device, answer.block(first, 0, value_start + size - first, 1));
+  Reduced reduced{};
+  std::memcpy(&reduced.position, host.data(), value_start - first);
+  std::memcpy(reduced.value.bytes, host.data() + value_start - first, size);
+  if (compares_bools(reduction, x)) reduced.value = Number::of(reduced.value.as<float>() != 0);
+  return reduced;
+}
+
+Value reduce_each(Each each, Reduction reduction, const Operand& x) {
+  Value result = reduce_lines(each, reduction, x, false);
+  return compares_bools(reduction, x) ? convert(x.type, operand_of(std::move(result))) : result;
+}
+
+Value locate_in_rows(Reduction reduction, const Operand& x) { return reduce_lines(Each::row, reduction, x, true); }
+
+Number conjugate_dot(const Operand& x, const Operand& y) {
+  if (std::min(x.rows, x.cols) > 1 || std::min(y.rows, y.cols) > 1 || x.rows * x.cols != y.rows * y.cols)
+    throw ShapeError(
+        message("dot: x is ", shape(x), " and y is ", shape(y), ", but they must be vectors of one length"));
+  if (x.rows == 0 || x.cols == 0) return {};
+  Value left = value_of(current_device(), x);
+  left.conjugated = !left.conjugated;
+  if (x.rows != y.rows) left = left.transposed();
+  return reduce(Reduction::sum, operand_of(combine(Op::multiply, operand_of(std::move(left)), y))).value;
+}
+
+Number only_coefficient(const Operand& x) {
+  if (x.rows != 1 || x.cols != 1) throw ShapeError(message("value: a ", shape(x), " matrix is not a scalar"));
+  Device& device = current_device();
+  Number number;
+  device.download(resident(device, x), {number.bytes, x.type, 1, 1, 1, 1});
+  return number;
+}
+
+}  // namespace eigenlift::detail

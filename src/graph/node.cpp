@@ -1,0 +1,110 @@
+#include "src/graph/node.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+namespace eigenlift::detail {
+namespace {
+
+void collect_distances(const Value& value, std::vector<Value>& found) {
+  const Node& node = *value.node;
+  if (!node.lazy) return;
+  if (node.op != Op::distance) {
+    for (int k = 0; k < 3 && node.operands[k].node; ++k) collect_distances(operand_under(value, k), found);
+  } else if (std::none_of(found.begin(), found.end(), [&](const Value& other) { return is_same(value, other); })) {
+    found.push_back(value);
+  }
+}
+
+}  // namespace
+
+Value make_node(Op op, ScalarType type, Index rows, Index cols) {
+  auto node = std::make_shared<Node>();
+  node->op = op;
+  node->type = type;
+  node->rows = rows;
+  node->cols = cols;
+  node->storage = {{nullptr, type, rows, cols, 1, rows}, nullptr};
+  return {std::move(node), {rows, cols}};
+}
+
+Value adopt(Array array) {
+  Value value = make_node(Op::stored, array.type, array.rows, array.cols);
+  value.node->storage = std::move(array);
+  return value;
+}
+
+Operand operand_of(Value value) { return {value.node->type, value.rows(), value.cols(), std::move(value), nullptr}; }
+
+Operand transposed(Operand a, bool conjugate) {
+  const auto turned = [conjugate](const Value& value) {
+    return Value{value.node, value.window.transposed(), value.conjugated != conjugate};
+  };
+  std::swap(a.rows, a.cols);
+  if (a.value) a.value = turned(*a.value);
+  if (a.compact) a.compact = [turned, compact = std::move(a.compact)] { return turned(compact()); };
+  if (a.host) {
+    a.host = [conjugate, host = std::move(a.host)] {
+      const HostArray array = host();
+      return HostArray{conjugate ? array.view.adjoint() : array.view.transposed(), array.owner};
+    };
+  }
+  return a;
+}
+
+bool shows_all(const Window& window, const Node& node) {
+  return window.rows == node.rows && window.cols == node.cols &&
+         (node.rows <= 1 || (window.down.row == 1 && window.down.col == 0)) &&
+         (node.cols <= 1 || (window.right.row == 0 && window.right.col == 1));
+}
+
+bool is_shareable(const Operand& x) {
+  if (!x.value) return false;
+  const Node& node = *x.value->node;
+  return node.op == Op::stored && node.access == Access::ours && !node.is_excerpt && shows_all(x.value->window, node) &&
+         !(x.value->conjugated && is_complex_type(node.type));
+}
+
+View windowed(const View& whole, const Value& value) {
+  const Window& window = value.window;
+  const auto offset = [&](Cell cell) { return cell.row * whole.row_stride + cell.col * whole.col_stride; };
+  View view = whole.block(window.origin.row, window.origin.col, window.rows, window.cols);
+  view.row_stride = offset(window.down);
+  view.col_stride = offset(window.right);
+  return value.conjugated ? view.conjugate() : view;
+}
+
+bool conjugates(const Value& value) { return value.conjugated && is_complex_type(value.node->type); }
+
+bool is_leaf(const Value& value) { return traits_of(value.node->op).arity == 0 && !conjugates(value); }
+
+int steps_of(const Value& value) { return value.node ? value.node->steps + (conjugates(value) ? 1 : 0) : 0; }
+
+bool is_same(const Value& a, const Value& b) {
+  const auto key = [](const Window& w) {
+    return std::tie(w.rows, w.cols, w.origin.row, w.origin.col, w.down.row, w.down.col, w.right.row, w.right.col);
+  };
+  return a.node == b.node && key(a.window) == key(b.window);
+}
+
+Value operand_under(const Value& value, int k) { return value.node->operands[k].through(value.window); }
+
+bool is_line(const Value& value) {
+  const Window& window = value.window;
+  return window.rows == 1 || window.cols == 1 || stands_still(window.down) || stands_still(window.right);
+}
+
+std::vector<Value> distances_in(const Value& value) {
+  std::vector<Value> found;
+  collect_distances(value, found);
+  return found;
+}
+
+std::optional<Value> sole_distances(const Value& value) {
+  std::vector<Value> found = distances_in(value);
+  found.erase(std::remove_if(found.begin(), found.end(), is_line), found.end());
+  return found.size() == 1 ? std::optional(found.front()) : std::nullopt;
+}
+
+}  // namespace eigenlift::detail

@@ -1,0 +1,28 @@
+// A metric as back ends see it.
+#pragma once
+
+#include "eigenlift/core/view.hpp"
+#include "src/metrics/traits.hpp"
+
+namespace eigenlift::detail {
+
+/// A positive weight for each prepared coordinate, in device memory. The pointers are null if there are none.
+struct Weights {
+  const void* values = nullptr;  ///< In the points' scalar type.
+  const double* logs = nullptr;  ///< To base 2.
+  double least_log = 0;
+  double greatest_log = 0;
+  double sum = 0;        ///< Of the values.
+  bool clamped = false;  ///< Some values stand in for weights beyond the scalar's normal numbers.
+};
+
+/// A metric with all that depends on the call worked out. The Preparation that made it owns its tables.
+struct Formula : MetricSpec {
+  Formula(const MetricSpec& spec = {}) : MetricSpec(spec) {}
+
+  Weights weights;
+  const double* factor = nullptr;  ///< For mahalanobis, MetricDefinition's in device memory.
+  Index bits = 0;                  ///< For points that were packed into bits, how many each has.
+};
+
+}  // namespace eigenlift::detail

@@ -1,0 +1,68 @@
+// What a back end does for distances.
+#pragma once
+
+#include <optional>
+
+#include "eigenlift/core/window.hpp"
+#include "src/metrics/formula.hpp"
+
+namespace eigenlift::detail {
+
+struct Pass;
+
+/// Distances from each row of x to each row of y, for every member of `out`.
+struct DistanceJob {
+  Formula metric;
+  View x;  ///< The points of both sides have been through the metric's Preparation.
+  View y;
+  View out;
+  bool condensed = false;  ///< y is the top of x, and `out` is a vector of the pairs below the diagonal, by columns.
+};
+
+/// Sums over points, from which their means and covariances follow. With u a coordinate times its scale, less its
+/// shift, those of coordinate a are Σu(a), Σ|u(a)|, and then Σu(a) u(a − j) for j = 0, 1 …
+struct MomentsJob {
+  View points;
+  View frame;  ///< d × 2 doubles: the scales and the shifts.
+  /// A member for each kind of sum, with a column for each coordinate. The job adds to the WideSums in these doubles,
+  /// each of which takes a share of the points.
+  View sums;
+};
+
+class DistanceBackend {
+ public:
+  virtual ~DistanceBackend() = default;
+
+  virtual void pairwise(const DistanceJob& job) = 0;
+
+  /// Whether `pairwise` gives a pair the same bits in every job, for a metric on d coordinates.
+  virtual bool is_direct(const Formula& /*metric*/, Index /*d*/) const { return true; }
+
+  /// The coefficients in a tile of distances that are not stored: enough to hide what starting on one costs.
+  virtual Index ample_tile() const = 0;
+
+  /// Whether `reduce` has kernels for a metric on points of this type and d prepared coordinates.
+  virtual bool fuses(const Formula& /*metric*/, ScalarType /*type*/, Index /*d*/) const { return false; }
+
+  /// Runs a reduction whose Source::distance is that between point `row` of x and point `col` of y, and stores no
+  /// distance. Returns false, having written nothing, if tiles would serve better. Throws OutOfMemory.
+  virtual bool reduce(const Formula& /*metric*/, const View& /*x*/, const View& /*y*/, const Pass& /*pass*/) {
+    return false;
+  }
+
+  // The steps of a Preparation. Their kernels say what they do.
+
+  virtual void select(const View& points, const Index* columns, const View& selected) = 0;
+  virtual void normalize(const View& points, PointForm how, const double* root_weights) = 0;
+  virtual void pack(const View& points, const View& packed) = 0;
+  virtual void whiten(const View& prepared, const double* factor) = 0;
+  virtual void add_moments(const MomentsJob& job) = 0;
+
+  virtual void expand(const View& condensed, const View& square) = 0;
+  virtual void condense(const View& square, const View& condensed) = 0;
+
+  /// The first cell that differs from its mirror image, or is on the diagonal and not zero.
+  virtual std::optional<Cell> find_asymmetry(const View& square) = 0;
+};
+
+}  // namespace eigenlift::detail

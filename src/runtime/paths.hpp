@@ -1,0 +1,37 @@
+// Lets a context force the GPU's choice of path, and see what was chosen. It is for tests and benchmarks.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "eigenlift/core/view.hpp"
+
+namespace eigenlift::detail {
+
+/// The arithmetic that gives a job's distances at the first attempt.
+enum class Tier { split_half, full_double, direct };
+
+/// What is not set is left to the planner.
+struct PathOptions {
+  std::optional<bool> tensor_cores = std::nullopt;  ///< Whether to take them wherever they are possible.
+  bool mma_only = false;                            ///< Use mma.sync even on Hopper.
+  std::optional<Tier> tier = std::nullopt;          ///< A search skips its first round if this is split_half.
+  std::optional<bool> split = std::nullopt;         ///< Whether principal directions are split off.
+  bool one_multiprocessor = false;                  ///< Give it every tile.
+  std::optional<Index> slices = std::nullopt;       ///< Into how many the coordinates are cut, where they may be.
+
+  bool reports = false;  ///< Calls wait for the device, and fill in the rest.
+
+  /// Of the last call that multiplied on tensor cores.
+  struct Outcome {
+    Tier tier;
+    bool split;
+    Index doubtful;  ///< The pairs left to the direct arithmetic by a product.
+  };
+  std::optional<Outcome> outcome = std::nullopt;
+
+  /// The queries that the last search left after its first round, and after its second.
+  std::optional<std::array<Index, 2>> unsettled = std::nullopt;
+};
+
+}  // namespace eigenlift::detail

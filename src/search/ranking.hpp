@@ -1,0 +1,68 @@
+// How both back ends rank neighbors, and the order in which they look at points.
+#pragma once
+
+#include <cstdint>
+#include <numeric>
+
+#include "src/metrics/arithmetic.hpp"
+#include "src/search/backend.hpp"
+
+namespace eigenlift::detail {
+
+/// Integers in the order of the distances, with neighboring numbers one apart, and NaN last.
+template <class T>
+struct Keys {
+  using Key = std::make_signed_t<typename Format<T>::Bits>;
+  static constexpr Key last = std::numeric_limits<Key>::max();
+
+  static EIGENLIFT_HOST_DEVICE Key of(T distance) {
+    const Key size = bit_cast<Key>(distance) & last;
+    return std::isnan(distance) ? last : distance < 0 ? -size : size;
+  }
+  static EIGENLIFT_HOST_DEVICE T distance(std::int64_t key) {
+    return key < 0 ? -bit_cast<T>(Key(-key)) : bit_cast<T>(Key(key));
+  }
+};
+
+/// A point as a neighbor of some query.
+struct alignas(16) Candidate {
+  std::int64_t key;
+  Index index;
+
+  EIGENLIFT_HOST_DEVICE bool operator<(const Candidate& other) const {
+    return (key < other.key) | ((key == other.key) & (index < other.index));
+  }
+
+  /// No point from index `first` on ranks before this one if its distance is above the result, which may be NaN.
+  template <class T>
+  EIGENLIFT_HOST_DEVICE T limit(Index first) const {
+    return Keys<T>::distance(index < first ? key - 1 : key);
+  }
+};
+
+/// What fills a place that no point has taken.
+template <class T>
+EIGENLIFT_HOST_DEVICE constexpr Candidate blank() {
+  return {Keys<T>::last, no_neighbor};
+}
+
+/// Visits tiles a golden section apart. Any stretch of the order is then an even sample of the points, so a query's
+/// bound tightens as fast on sorted points as on shuffled ones.
+struct TileOrder {
+  Index tiles;
+  Index stride;
+
+  explicit TileOrder(Index count)
+      : tiles(count), stride(static_cast<Index>(0.381966 * static_cast<double>(count)) + 1) {
+    while (std::gcd(stride, tiles) != 1) ++stride;
+  }
+
+  /// Of fewer than 2³² tiles.
+  EIGENLIFT_HOST_DEVICE Index tile(Index visit) const { return visit * stride % tiles; }
+  EIGENLIFT_HOST_DEVICE Index after(Index tile) const { return tile + stride - (tile + stride < tiles ? 0 : tiles); }
+
+  /// Where one of `splits` equal stretches starts.
+  EIGENLIFT_HOST_DEVICE Index start(Index split, Index splits) const { return split * tiles / splits; }
+};
+
+}  // namespace eigenlift::detail
