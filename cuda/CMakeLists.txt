@@ -17,7 +17,8 @@ eigenlift_check_cuda_flags()
 function(eigenlift_add_cuda_part name)
   eigenlift_add_part(${name} ${ARGN})
   set_target_properties(${name} PROPERTIES CUDA_STANDARD 17 CUDA_STANDARD_REQUIRED ON)
-  target_compile_options(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all;-Xcompiler=-Wall,-Wextra>")
+  target_compile_options(${name} PRIVATE
+                         "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;-Xfatbin=-compress-all;-Xcompiler=-Wall,-Wextra>")
   # Host code is optimized as the .cpp files are. Otherwise it calls inline functions such as std::isfinite, for which
   # the linker may take the user's copy, compiled with fast math.
   target_compile_options(${name} PRIVATE

@@ -1,12 +1,11 @@
 // Distances and searches on the GPU: each job goes where the planner sends it.
 #include "cuda/backend/areas.hpp"
 #include "cuda/backend/planner.hpp"
-#include "cuda/pairs/direct/pairwise.hpp"
-#include "cuda/pairs/direct/reduce.hpp"
+#include "cuda/pairs/direct/direct.hpp"
 #include "cuda/pairs/direct/slices.cuh"
 #include "cuda/pairs/tensor/tensor.hpp"
 #include "cuda/search/filter/filter.hpp"
-#include "cuda/search/select/nearest.hpp"
+#include "cuda/search/select/search.hpp"
 #include "src/points/normalize.hpp"
 #include "src/points/portable_backend.hpp"
 
@@ -24,15 +23,13 @@ struct Warp {
   }
 };
 
-/// Over an extent of one warp's rows, which the launcher gives to one warp, by a column for each point.
+/// The team depends on d alone, so that equal points stay equal whatever matrices they are in.
 template <class T>
-struct WarpNormalizeKernel {
-  NormalizeKernel<T> job;
-
-  __device__ void operator()(Index lane, Index i, Index /*member*/) const {
-    job.normalize(Warp{static_cast<int>(lane)}, job.points + i * job.d);
-  }
-};
+void normalize_with(const Launcher& launcher, const NormalizeKernel<T>& job, Index count) {
+  if (job.d < warp_size) return launcher.for_each({count, 1}, job);
+  launcher.for_each({warp_size, count},
+                    [=] __device__(int lane, Index i, Index) { job.normalize(Warp{lane}, job.points + i * job.d); });
+}
 
 class CudaDistance final : public PortableDistance<Launcher, true> {
  public:
@@ -59,13 +56,10 @@ class CudaDistance final : public PortableDistance<Launcher, true> {
     return true;
   }
 
-  /// The team depends on d alone, so that equal points stay equal whatever matrices they are in.
   void normalize(const View& points, PointForm how, const double* root_weights) override {
     with_real(points.type, [&](auto tag) {
       using T = typename decltype(tag)::type;
-      const NormalizeKernel<T> job{static_cast<T*>(points.data), points.cols, how, root_weights};
-      if (points.cols < warp_size) return launcher_.for_each({points.rows, 1}, job);
-      launcher_.for_each({warp_size, points.rows}, WarpNormalizeKernel<T>{job});
+      normalize_with<T>(launcher_, {static_cast<T*>(points.data), points.cols, how, root_weights}, points.rows);
     });
   }
 

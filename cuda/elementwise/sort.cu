@@ -1,28 +1,21 @@
 // The sort that makes scatter_add_rows repeatable.
 #include <cub/device/device_radix_sort.cuh>
+#include <cuda/std/bit>
 
 #include "cuda/elementwise/passes.hpp"
 #include "cuda/runtime/launcher.cuh"
 #include "src/runtime/array.hpp"
 
 namespace eigenlift::detail::gpu {
-namespace {
-
-struct CountKernel {
-  Index* numbers;
-  __device__ void operator()(Index i, Index /*col*/, Index /*member*/) const { numbers[i] = i; }
-};
-
-}  // namespace
 
 void radix_sort(Stream& stream, Device& device, const View& indices, Index bound, const View& sorted) {
   constexpr const char* purpose = "a sort's workspace";
   const DeviceScope scope(stream.device());
   const Array places = allocate(device, ScalarType::index, indices.rows, 1, purpose);
-  Launcher(stream).for_each(extent_of(places), CountKernel{static_cast<Index*>(places.data)});
+  auto* const numbers = static_cast<Index*>(places.data);
+  Launcher(stream).for_each(extent_of(places), [=] __device__(Index i, Index, Index) { numbers[i] = i; });
 
-  int bits = 1;
-  while ((bound - 1) >> bits != 0) ++bits;
+  const int bits = 64 - cuda::std::countl_zero(static_cast<std::uint64_t>(bound - 1) | 1);
   auto* const keys = static_cast<std::uint64_t*>(sorted.data);
   std::size_t bytes = 0;
   const auto sort = [&](void* workspace) {

@@ -9,7 +9,6 @@
 #include <cstring>
 #include <optional>
 #include <type_traits>
-#include <utility>
 
 namespace eigenlift::detail::gpu {
 namespace {

@@ -1,4 +1,6 @@
 // LU with partial pivoting for many small complex matrices, a block to each. A warp runs down a column.
+#include <cuda/std/utility>
+
 #include "cuda/linalg/backend.hpp"
 #include "cuda/runtime/complex_launcher.cuh"
 
@@ -21,13 +23,6 @@ template <class F>
 __device__ void across(Index count, F f) {
   for (Index j = threadIdx.x + warp_size * threadIdx.y; j < count; j += warp_size * blockDim.y) f(j);
   __syncthreads();
-}
-
-template <class T>
-__device__ void exchange(T& a, T& b) {
-  const T kept = a;
-  a = b;
-  b = kept;
 }
 
 /// The first of the largest entries of column k from the diagonal down. Every warp finds the same.
@@ -54,7 +49,7 @@ __global__ void lu_kernel(Strided<T> a, Strided<Index> swaps, int n, Index count
         if (pivot == T(0)) info[member] = k + 1;
       }
       if (pivot == T(0)) break;
-      across(n, [&](Index j) { exchange(a(k, j, member), a(row, j, member)); });
+      across(n, [&](Index j) { cuda::std::swap(a(k, j, member), a(row, j, member)); });
       across(n - k - 1, [&](Index i) { a(k + 1 + i, k, member) /= pivot; });
       eliminate(a, a, member, k, k + 1, n, k + 1, n);
     }
@@ -65,7 +60,7 @@ template <class T>
 __global__ void solve_kernel(Strided<T> a, Strided<Index> swaps, Strided<T> b, int n, Index sides, Index count) {
   for (Index member = blockIdx.x; member < count; member += gridDim.x) {
     across(sides, [&](Index j) {
-      for (int k = 0; k < n; ++k) exchange(b(k, j, member), b(swaps(k, 0, member) - 1, j, member));
+      for (int k = 0; k < n; ++k) cuda::std::swap(b(k, j, member), b(swaps(k, 0, member) - 1, j, member));
     });
     for (int k = 0; k < n; ++k) eliminate(a, b, member, k, k + 1, n, 0, sides);
     for (int k = n - 1; k >= 0; --k) {

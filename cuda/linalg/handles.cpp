@@ -6,6 +6,17 @@
 #include "src/runtime/veto.hpp"
 
 namespace eigenlift::detail::gpu {
+namespace {
+
+template <class Owner, class Create>
+auto made(Owner& owner, Create create) {
+  typename Owner::pointer handle = owner.get();
+  if (handle == nullptr) check(create(&handle), "start");
+  if (!owner) owner.reset(handle);
+  return handle;
+}
+
+}  // namespace
 
 void check(cublasStatus_t status, const char* routine) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
@@ -27,12 +38,7 @@ int narrow(Index size) {
 }
 
 cublasHandle_t Call::blas(ScalarType type) {
-  if (!handles_.blas_) {
-    cublasHandle_t handle = nullptr;
-    check(cublasCreate(&handle), "start");
-    handles_.blas_.reset(handle);
-  }
-  check(cublasSetStream(handles_.blas_.get(), stream().get()), "choice of stream");
+  check(cublasSetStream(made(handles_.blas_, cublasCreate), stream().get()), "choice of stream");
   // In the default mode, NVIDIA_TF32_OVERRIDE=1 rounds floats to 11 bits. Doubles need that mode for their tensor
   // cores.
   check(cublasSetMathMode(handles_.blas_.get(), is_single(type) ? CUBLAS_PEDANTIC_MATH : CUBLAS_DEFAULT_MATH),
@@ -41,33 +47,20 @@ cublasHandle_t Call::blas(ScalarType type) {
 }
 
 cusolverDnHandle_t Call::solver() {
-  if (!handles_.solver_) {
-    cusolverDnHandle_t handle = nullptr;
-    check(cusolverDnCreate(&handle), "start");
-    handles_.solver_.reset(handle);
-  }
-  check(cusolverDnSetStream(handles_.solver_.get(), stream().get()), "choice of stream");
+  check(cusolverDnSetStream(made(handles_.solver_, cusolverDnCreate), stream().get()), "choice of stream");
   return handles_.solver_.get();
 }
 
-cusolverDnParams_t Call::parameters() {
-  if (!handles_.parameters_) {
-    cusolverDnParams_t parameters = nullptr;
-    check(cusolverDnCreateParams(&parameters), "start");
-    handles_.parameters_.reset(parameters);
-  }
-  return handles_.parameters_.get();
-}
+cusolverDnParams_t Call::parameters() { return made(handles_.parameters_, cusolverDnCreateParams); }
 
-void Call::reserve(SolverWorkspace& workspace) {
-  if (handles_.host_workspace_bytes_ < workspace.host_bytes) {
+void Call::allocate_workspace() {
+  if (handles_.host_workspace_bytes_ < host_bytes_) {
     void* memory = nullptr;
-    check(cudaMallocHost(&memory, workspace.host_bytes), "pinning a workspace");
+    check(cudaMallocHost(&memory, host_bytes_), "pinning a workspace");
     handles_.host_workspace_.reset(memory);
-    handles_.host_workspace_bytes_ = workspace.host_bytes;
+    handles_.host_workspace_bytes_ = host_bytes_;
   }
-  workspace.host = handles_.host_workspace_.get();
-  workspace.device = for_solver(scratch_bytes(workspace.device_bytes), static_cast<Index>(workspace.device_bytes));
+  device_workspace_ = for_solver(scratch_bytes(device_bytes_), static_cast<Index>(device_bytes_));
 }
 
 void* Call::for_solver(void* memory, Index bytes) {

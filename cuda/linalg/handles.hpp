@@ -38,14 +38,6 @@ class Handles {
   std::size_t host_workspace_bytes_ = 0;
 };
 
-/// The sizes that a 64-bit cuSOLVER routine asks for, and then the memory.
-struct SolverWorkspace {
-  std::size_t device_bytes = 0;
-  std::size_t host_bytes = 0;
-  void* device = nullptr;
-  void* host = nullptr;
-};
-
 /// The use of the handles by one thread, and the temporary memory of that use, which comes from the pool.
 class Call {
  public:
@@ -62,7 +54,28 @@ class Call {
   T* scratch(Index count) {
     return static_cast<T*>(scratch_bytes(static_cast<std::size_t>(count) * sizeof(T)));
   }
-  void reserve(SolverWorkspace& workspace);
+
+  /// Takes the workspace that a 64-bit routine of cuSOLVER asks for, through its `_bufferSize` function.
+  template <class Query, class... Arguments>
+  void reserve(const char* routine, Query query, Arguments... arguments) {
+    check(query(solver(), parameters(), arguments..., &device_bytes_, &host_bytes_), routine);
+    allocate_workspace();
+  }
+  /// Calls such a routine with that workspace.
+  template <class Routine, class... Arguments>
+  cusolverStatus_t run(Routine routine, int* info, Arguments... arguments) {
+    return routine(solver(), parameters(), arguments..., device_workspace_, device_bytes_,
+                   handles_.host_workspace_.get(), host_bytes_, info);
+  }
+  /// Both, for one whose query takes the same arguments. Waits, and returns whether it reports no trouble.
+  template <class Query, class Routine, class... Arguments>
+  bool succeeds(const char* name, Query query, Routine routine, Arguments... arguments) {
+    reserve(name, query, arguments...);
+    const cusolverStatus_t status = run(routine, info(), arguments...);
+    if (status == CUSOLVER_STATUS_EXECUTION_FAILED || status == CUSOLVER_STATUS_INTERNAL_ERROR) return false;
+    check(status, name);
+    return !trouble(name);
+  }
 
   /// Returns memory that cuSOLVER is to write, and may also read where it has not. For initcheck that is filled with
   /// NaNs first, which spoil any result that depends on them.
@@ -83,11 +96,15 @@ class Call {
 
  private:
   void* scratch_bytes(std::size_t bytes);
+  void allocate_workspace();
 
   Handles& handles_;
   std::lock_guard<std::mutex> lock_;
   DeviceScope scope_;
   std::vector<Array> temporaries_;
+  void* device_workspace_ = nullptr;
+  std::size_t device_bytes_ = 0;
+  std::size_t host_bytes_ = 0;
   int* info_ = nullptr;
   Index info_count_ = 0;
 };

@@ -13,18 +13,13 @@ constexpr Index most_rows_for_q = Index{1} << 22;
 void CudaLinalg::qr(const View& a, const View& scales) {
   Call call(handles_);
   const cudaDataType type = data_type(a);
-  SolverWorkspace work;
-  check(cusolverDnXgeqrf_bufferSize(call.solver(), call.parameters(), a.rows, a.cols, type, a.data, leading(a), type,
-                                    scales.data, type, &work.device_bytes, &work.host_bytes),
-        "geqrf");
-  call.reserve(work);
+  const auto with_member = [&](Index k, auto f) {
+    f(a.rows, a.cols, type, a.member(k).data, leading(a), type, scales.member(k).data, type);
+  };
+  with_member(0, [&](auto... arguments) { call.reserve("geqrf", cusolverDnXgeqrf_bufferSize, arguments...); });
   int* const info = call.info();
-  for (Index k = 0; k < a.count; ++k) {
-    check(
-        cusolverDnXgeqrf(call.solver(), call.parameters(), a.rows, a.cols, type, a.member(k).data, leading(a), type,
-                         scales.member(k).data, type, work.device, work.device_bytes, work.host, work.host_bytes, info),
-        "geqrf");
-  }
+  for (Index k = 0; k < a.count; ++k)
+    with_member(k, [&](auto... arguments) { check(call.run(cusolverDnXgeqrf, info, arguments...), "geqrf"); });
 }
 
 void CudaLinalg::reflect_in_turn(const View& a, const View& scales, bool adjoint, const View& b) {
@@ -41,7 +36,7 @@ void CudaLinalg::reflect_in_turn(const View& a, const View& scales, bool adjoint
     fill(device, v.block(0, 0, 1, 1), one);
     const std::complex<double> factor = -conjugate_if(adjoint, taus[static_cast<std::size_t>(j)]);
     gemm(one, v.adjoint(), rest, {}, row);
-    gemm(is_single(a.type) ? Number::of(std::complex<float>(factor)) : Number::of(factor), v, row, one, rest);
+    gemm(number(a.type, factor), v, row, one, rest);
   }
 }
 

@@ -16,7 +16,7 @@ enum class LuRoute { one_by_one, cublas_batch, own_batch };
 /// to the size at which a block a member is slower than the whole GPU for each in turn.
 LuRoute lu_route(const View& a) {
   if (!goes_together(a)) return LuRoute::one_by_one;
-  if (a.type == real_type(a.type)) return LuRoute::cublas_batch;
+  if (!is_complex_type(a.type)) return LuRoute::cublas_batch;
   return a.rows <= 256 ? LuRoute::own_batch : LuRoute::one_by_one;
 }
 
@@ -53,16 +53,9 @@ std::optional<BadPivot> CudaLinalg::cholesky(const View& a) {
     return call.trouble("potrfBatched");
   }
   const cudaDataType type = data_type(a);
-  SolverWorkspace work;
-  check(cusolverDnXpotrf_bufferSize(call.solver(), call.parameters(), lower, a.rows, type, a.data, leading(a), type,
-                                    &work.device_bytes, &work.host_bytes),
-        "potrf");
-  call.reserve(work);
-  for (Index k = 0; k < a.count; ++k) {
-    check(cusolverDnXpotrf(call.solver(), call.parameters(), lower, a.rows, type, a.member(k).data, leading(a), type,
-                           work.device, work.device_bytes, work.host, work.host_bytes, info + k),
-          "potrf");
-  }
+  call.reserve("potrf", cusolverDnXpotrf_bufferSize, lower, a.rows, type, a.data, leading(a), type);
+  for (Index k = 0; k < a.count; ++k)
+    check(call.run(cusolverDnXpotrf, info + k, lower, a.rows, type, a.member(k).data, leading(a), type), "potrf");
   return call.trouble("potrf");
 }
 
@@ -119,15 +112,10 @@ std::optional<BadPivot> CudaLinalg::lu(const View& a, const View& swaps) {
     return call.trouble("getrfBatched");
   }
   const cudaDataType type = data_type(a);
-  SolverWorkspace work;
-  check(cusolverDnXgetrf_bufferSize(call.solver(), call.parameters(), a.rows, a.cols, type, a.data, leading(a), type,
-                                    &work.device_bytes, &work.host_bytes),
-        "getrf");
-  call.reserve(work);
+  call.reserve("getrf", cusolverDnXgetrf_bufferSize, a.rows, a.cols, type, a.data, leading(a), type);
   for (Index k = 0; k < a.count; ++k) {
-    check(cusolverDnXgetrf(call.solver(), call.parameters(), a.rows, a.cols, type, a.member(k).data, leading(a),
-                           static_cast<std::int64_t*>(swaps.member(k).data), type, work.device, work.device_bytes,
-                           work.host, work.host_bytes, info + k),
+    auto* const rows = static_cast<std::int64_t*>(swaps.member(k).data);
+    check(call.run(cusolverDnXgetrf, info + k, a.rows, a.cols, type, a.member(k).data, leading(a), rows, type),
           "getrf");
   }
   return call.trouble("getrf");

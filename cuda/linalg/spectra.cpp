@@ -20,37 +20,20 @@ bool polar_svd(Call& call, const View& a, const View& values, const View& u, con
   };
   void* const left = output(u, a.rows);
   void* const right = output(v, a.cols);
-  SolverWorkspace work;
-  check(cusolverDnXgesvdp_bufferSize(call.solver(), call.parameters(), mode, thin, a.rows, a.cols, type, a.data,
-                                     leading(a), data_type(values), values.data, type, left, a.rows, type, right,
-                                     a.cols, type, &work.device_bytes, &work.host_bytes),
-        "gesvdp");
-  call.reserve(work);
   double perturbation = 0;
-  const cusolverStatus_t status =
-      cusolverDnXgesvdp(call.solver(), call.parameters(), mode, thin, a.rows, a.cols, type, a.data, leading(a),
-                        data_type(values), values.data, type, left, a.rows, type, right, a.cols, type, work.device,
-                        work.device_bytes, work.host, work.host_bytes, call.info(), &perturbation);
-  if (status == CUSOLVER_STATUS_EXECUTION_FAILED || status == CUSOLVER_STATUS_INTERNAL_ERROR) return false;
-  check(status, "gesvdp");
-  return !call.trouble("gesvdp") && perturbation == 0;
+  const auto gesvdp = [&](auto... arguments) { return cusolverDnXgesvdp(arguments..., &perturbation); };
+  return call.succeeds("gesvdp", cusolverDnXgesvdp_bufferSize, gesvdp, mode, thin, a.rows, a.cols, type, a.data,
+                       leading(a), data_type(values), values.data, type, left, a.rows, type, right, a.cols, type) &&
+         perturbation == 0;
 }
 
 /// By QR iteration, which gives Vᴴ.
 bool iterative_svd(Call& call, const View& a, const View& values, const View& u, const View& v) {
   const cudaDataType type = data_type(a);
   const signed char job = u.empty() ? 'N' : 'S';
-  SolverWorkspace work;
-  check(cusolverDnXgesvd_bufferSize(call.solver(), call.parameters(), job, job, a.rows, a.cols, type, a.data,
-                                    leading(a), data_type(values), values.data, type, u.data, a.rows, type, v.data,
-                                    a.cols, type, &work.device_bytes, &work.host_bytes),
-        "gesvd");
-  call.reserve(work);
-  check(cusolverDnXgesvd(call.solver(), call.parameters(), job, job, a.rows, a.cols, type, a.data, leading(a),
-                         data_type(values), values.data, type, u.data, a.rows, type, v.data, a.cols, type, work.device,
-                         work.device_bytes, work.host, work.host_bytes, call.info()),
-        "gesvd");
-  if (call.trouble("gesvd")) return false;
+  if (!call.succeeds("gesvd", cusolverDnXgesvd_bufferSize, cusolverDnXgesvd, job, job, a.rows, a.cols, type, a.data,
+                     leading(a), data_type(values), values.data, type, u.data, a.rows, type, v.data, a.cols, type))
+    return false;
   const View spare = a.block(0, 0, v.rows, v.cols);
   copy(call.device(), v.adjoint().block(0, 0, v.rows, v.cols), spare);
   copy(call.device(), spare, v);
@@ -67,18 +50,10 @@ bool CudaLinalg::eigh(Driver driver, const View& a, Index first, Index count, co
   const cusolverEigRange_t range = count == a.rows ? CUSOLVER_EIG_RANGE_ALL : CUSOLVER_EIG_RANGE_I;
   Number unused_bound;
   std::int64_t found = 0;
-  SolverWorkspace work;
-  check(
-      cusolverDnXsyevdx_bufferSize(call.solver(), call.parameters(), mode, range, CUBLAS_FILL_MODE_LOWER, a.rows, type,
-                                   a.data, leading(a), &unused_bound, &unused_bound, first + 1, first + count, &found,
-                                   data_type(values), values.data, type, &work.device_bytes, &work.host_bytes),
-      "syevdx");
-  call.reserve(work);
-  check(cusolverDnXsyevdx(call.solver(), call.parameters(), mode, range, CUBLAS_FILL_MODE_LOWER, a.rows, type, a.data,
-                          leading(a), &unused_bound, &unused_bound, first + 1, first + count, &found, data_type(values),
-                          values.data, type, work.device, work.device_bytes, work.host, work.host_bytes, call.info()),
-        "syevdx");
-  return !call.trouble("syevdx") && found == count;
+  return call.succeeds("syevdx", cusolverDnXsyevdx_bufferSize, cusolverDnXsyevdx, mode, range, CUBLAS_FILL_MODE_LOWER,
+                       a.rows, type, a.data, leading(a), &unused_bound, &unused_bound, first + 1, first + count, &found,
+                       data_type(values), values.data, type) &&
+         found == count;
 }
 
 #if CUSOLVER_VERSION >= 11701  // CUDA 12.6.2 brought Xgeev.
@@ -96,17 +71,9 @@ bool CudaLinalg::eig(Driver driver, const View& a, const View& values, const Vie
   const Array packed = allocate(call.device(), a.type, a.rows, packs ? a.cols : 0, "a CUDA library's workspace");
   void* const right =
       packs ? call.for_solver(packed.data, packed.bytes()) : call.for_solver(vectors.data, vectors.bytes());
-  SolverWorkspace work;
-  check(cusolverDnXgeev_bufferSize(call.solver(), call.parameters(), none, mode, a.rows, type, a.data, leading(a),
-                                   data_type(values), values.data, type, nullptr, a.rows, type, right, a.rows, type,
-                                   &work.device_bytes, &work.host_bytes),
-        "geev");
-  call.reserve(work);
-  check(cusolverDnXgeev(call.solver(), call.parameters(), none, mode, a.rows, type, a.data, leading(a),
-                        data_type(values), values.data, type, nullptr, a.rows, type, right, a.rows, type, work.device,
-                        work.device_bytes, work.host, work.host_bytes, call.info()),
-        "geev");
-  if (call.trouble("geev")) return false;
+  if (!call.succeeds("geev", cusolverDnXgeev_bufferSize, cusolverDnXgeev, none, mode, a.rows, type, a.data, leading(a),
+                     data_type(values), values.data, type, nullptr, a.rows, type, right, a.rows, type))
+    return false;
   if (packs) unpack_eigenvectors(call.stream(), values, packed, vectors);
   return true;
 }

@@ -4,6 +4,7 @@
 #include "cuda/runtime/stream.hpp"
 #include "src/runtime/device.hpp"
 #include "src/runtime/paths.hpp"
+#include "src/runtime/portable.hpp"
 
 namespace eigenlift::detail::gpu {
 
@@ -19,6 +20,14 @@ struct JobContext {
     if (paths.one_multiprocessor) card.multiprocessors = 1;
     return card;
   }
+};
+
+/// The rows of a matrix from `first` on, or those that a list names from there on.
+struct RowMap {
+  const unsigned* chosen = nullptr;
+  Index first = 0;
+
+  EIGENLIFT_HOST_DEVICE Index operator[](Index i) const { return chosen == nullptr ? first + i : chosen[first + i]; }
 };
 
 }  // namespace eigenlift::detail::gpu

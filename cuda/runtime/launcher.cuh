@@ -1,4 +1,4 @@
-// Launches kernels, and owns the geometry of the simple ones (see src/ops/kernels.hpp).
+// Launches kernels, and owns the geometry of the simple ones (see src/runtime/kernels.hpp).
 #pragma once
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 
 #include "cuda/runtime/stream.hpp"
 #include "cuda/runtime/warp.cuh"
+#include "src/runtime/kernels.hpp"
 
 namespace eigenlift::detail::gpu {
 
@@ -59,7 +60,7 @@ class Launcher {
   Stream& stream() const { return *stream_; }
 
   template <class Kernel>
-  void for_each(Extent extent, const Kernel& kernel, double /*nanoseconds*/ = 1) const {
+  void for_each(Extent extent, const Kernel& kernel) const {
     const dim3 block = block_for(extent);
     launch(*stream_, for_each_kernel<Kernel>, grid_for(extent, block), block, extent, kernel);
   }

@@ -9,7 +9,7 @@
 
 #include "src/runtime/host_memory.hpp"
 #include "src/runtime/parallel.hpp"
-#include "src/runtime/portable.hpp"
+#include "src/runtime/tiles.hpp"
 
 namespace eigenlift::detail::gpu {
 namespace {
@@ -52,34 +52,26 @@ class Transfers::Pieces {
   Pieces(const View& host, const View& device)
       : host_(runs_along_rows(host) ? host.transposed() : host),
         device_(runs_along_rows(host) ? device.transposed() : device),
-        height_(std::min(host_.rows, stage_bytes / size_of(host.type))),
-        width_(stage_bytes / size_of(host.type) / height_),
-        down_(divide_up(host_.rows, height_)) {}
+        tiles_{{host_.rows, host_.cols}, std::min(host_.rows, stage_bytes / size_of(host.type)), 1} {
+    tiles_.width = stage_bytes / size_of(host.type) / tiles_.height;
+  }
 
-  Index size() const { return down_ * divide_up(host_.cols, width_); }
-  View on_host(Index k) const { return piece(host_, k); }
-  View on_device(Index k) const { return piece(device_, k); }
+  Index size() const { return tiles_.count(); }
+  View on_host(Index k) const { return block_of(host_, tiles_[k]); }
+  View on_device(Index k) const { return block_of(device_, tiles_[k]); }
   View in(const Stage& stage, Index k) const {
     const View part = on_host(k);
     return {stage.memory.get(), part.type, part.rows, part.cols, 1, part.rows};
   }
 
  private:
-  View piece(const View& whole, Index k) const {
-    const Index row = k % down_ * height_;
-    const Index col = k / down_ * width_;
-    return whole.block(row, col, std::min(height_, whole.rows - row), std::min(width_, whole.cols - col));
-  }
-
   View host_;
   View device_;
-  Index height_;
-  Index width_;
-  Index down_;
+  TileGrid tiles_;
 };
 
 Transfers::Stage& Transfers::Lane::next() {
-  Stage& stage = stages[turn++ % stages.size()];
+  Stage& stage = stages[uses++ % stages.size()];
   if (!stage.idle) {
     void* memory = nullptr;
     check(cudaMallocHost(&memory, stage_bytes), "pinning a transfer buffer");

@@ -27,7 +27,7 @@ class Transfers {
   };
   struct Lane {
     std::array<Stage, 2> stages;
-    std::size_t turn = 0;
+    std::size_t uses = 0;
 
     /// The stage that was used longest ago, made at first use.
     Stage& next();

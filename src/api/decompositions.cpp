@@ -6,15 +6,15 @@
 namespace eigenlift::detail {
 namespace {
 
+template <class From, class Convert>
+auto converted(const FactorsIn<From>& factors, Convert convert) {
+  const auto& [method, packed, auxiliary, exponent, failure, complete] = factors;
+  return FactorsIn<decltype(convert(packed))>{method, convert(packed), convert(auxiliary), exponent, failure, complete};
+}
+
 /// Brings the factors to the current device.
 dense::Factors lowered(const Factors& factors) {
-  Device& device = current_device();
-  return {factors.method,
-          resident(device, factors.packed),
-          resident(device, factors.auxiliary),
-          factors.exponent,
-          factors.failure,
-          factors.complete};
+  return converted(factors, [](const Value& matrix) { return resident(current_device(), matrix); });
 }
 
 Spectrum lifted(const dense::Spectrum& found) { return {adopt(found.values), adopt(found.left), adopt(found.right)}; }
@@ -23,8 +23,7 @@ Spectrum lifted(const dense::Spectrum& found) { return {adopt(found.values), ado
 
 Factors factorize(Method method, const Operand& a) {
   const char* const name = method == Method::cholesky ? "llt" : method == Method::lu ? "lu" : "qr";
-  const dense::Factors found = dense::factorize(current_device(), name, method, Argument(a));
-  return {found.method, adopt(found.packed), adopt(found.auxiliary), found.exponent, found.failure, found.complete};
+  return converted(dense::factorize(current_device(), name, method, Argument(a)), adopt);
 }
 
 Value cholesky_factor(const Factors& factors) {

@@ -1,5 +1,4 @@
 // Bringing values to the host: downloads and the mirror.
-#include <utility>
 
 #include "src/eval/fusion.hpp"
 #include "src/runtime/host_memory.hpp"

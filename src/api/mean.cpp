@@ -17,17 +17,12 @@ Operand divided(const Operand& x, double divisor) {
   return operand_of(combine(Op::divide, x, operand_of(divisors)));
 }
 
-template <class Real>
-Number quotient(std::complex<double> sum, double divisor) {
-  return Number::of(std::complex<Real>(sum) / static_cast<Real>(divisor));
-}
-
 }  // namespace
 
 Number mean_of(const Operand& x) {
   const Index count = x.rows * x.cols;
   const auto sum = [&](const Operand& terms) { return widened(x.type, reduce(Reduction::sum, terms).value); };
-  const auto mean = is_single(x.type) ? quotient<float> : quotient<double>;
+  const auto mean = [&](std::complex<double> total, double divisor) { return number(x.type, total / divisor); };
   const std::complex<double> total = sum(x);
   if (std::isfinite(total.real()) && std::isfinite(total.imag())) return mean(total, static_cast<double>(count));
   return mean(sum(divided(x, headroom(count))), static_cast<double>(count) / headroom(count));

@@ -21,6 +21,11 @@ std::complex<double> reduced(Reduction reduction, const Operand& x) {
 
 double sum_of_squares(const Operand& x) { return reduced(Reduction::sum, step_on(Op::abs2, x)).real(); }
 
+/// conj(x) y, for matrices of one shape or for a row and a column.
+Operand conjugate_products(const Operand& x, const Operand& y) {
+  return operand_of(combine(Op::multiply, transposed(x.rows == y.rows ? transposed(x) : x, true), y));
+}
+
 /// The real and imaginary parts of a stored matrix as one column, if they lie one after another.
 std::optional<Array> as_reals(Device& device, const Value& x) {
   if (x.node->op != Op::stored) return std::nullopt;
@@ -74,9 +79,14 @@ std::complex<double> inner_product(const Operand& x, const Operand& y) {
   if (!one_shape && !row_and_column)
     throw ShapeError(message("dot: x is ", shape(x), " and y is ", shape(y),
                              ", but they must be vectors of one length or have one shape"));
-  if (is_empty(x)) return 0;
-  const Operand conjugate = transposed(one_shape ? transposed(x) : x, true);
-  return reduced(Reduction::sum, operand_of(combine(Op::multiply, conjugate, y)));
+  return is_empty(x) ? 0 : reduced(Reduction::sum, conjugate_products(x, y));
+}
+
+Number conjugate_dot(const Operand& x, const Operand& y) {
+  if (std::min(x.rows, x.cols) > 1 || std::min(y.rows, y.cols) > 1 || x.rows * x.cols != y.rows * y.cols)
+    throw ShapeError(
+        message("dot: x is ", shape(x), " and y is ", shape(y), ", but they must be vectors of one length"));
+  return is_empty(x) ? Number() : reduce(Reduction::sum, conjugate_products(x, y)).value;
 }
 
 }  // namespace eigenlift::detail

@@ -3,7 +3,7 @@
 
 #include "eigenlift/core/expression.hpp"
 #include "src/eval/evaluate.hpp"
-#include "src/eval/lazy_distances.hpp"
+#include "src/eval/lazy.hpp"
 #include "src/ops/backend.hpp"
 #include "src/runtime/message.hpp"
 

@@ -22,7 +22,6 @@ endfunction()
 # The slowest files to compile come first.
 eigenlift_add_part(eigenlift_cpu
   linalg/svd.cpp linalg/eigenvalues.cpp linalg/qr.cpp linalg/solvers.cpp linalg/products.cpp linalg/blas.cpp
-  linalg/probes.cpp
   device.cpp distance/distance.cpp distance/nearest.cpp elementwise.cpp kernels/dispatch.cpp)
 eigenlift_use_private_eigen(eigenlift_cpu)
 

@@ -1,4 +1,4 @@
-// Runs the simple kernels (see src/ops/kernels.hpp) on host threads.
+// Runs the simple kernels (see src/runtime/kernels.hpp) on host threads.
 #pragma once
 
 #include <algorithm>
@@ -16,10 +16,9 @@ class Launcher {
   template <class Real>
   using Complex = std::complex<Real>;
 
-  /// `nanoseconds` is roughly what one call of the kernel takes.
   template <class Kernel>
-  void for_each(Extent extent, const Kernel& kernel, double nanoseconds = 1) const {
-    for_each_run(extent, nanoseconds, [&](Index begin, Index end, Index j, Index k, int /*worker*/) {
+  void for_each(Extent extent, const Kernel& kernel) const {
+    for_each_run(extent, [&](Index begin, Index end, Index j, Index k, int /*worker*/) {
       for (Index i = begin; i < end; ++i) kernel(i, j, k);
     });
   }
@@ -27,7 +26,7 @@ class Launcher {
   template <class Kernel>
   std::uint64_t largest(Extent extent, const Kernel& kernel) const {
     std::vector<std::uint64_t> keys(static_cast<std::size_t>(omp_get_max_threads()));
-    for_each_run(extent, 1, [&](Index begin, Index end, Index j, Index k, int worker) {
+    for_each_run(extent, [&](Index begin, Index end, Index j, Index k, int worker) {
       std::uint64_t most = 0;
       for (Index i = begin; i < end; ++i) most = std::max(most, kernel(i, j, k));
       std::uint64_t& key = keys[static_cast<std::size_t>(worker)];
@@ -39,10 +38,10 @@ class Launcher {
  private:
   /// Cuts the columns into runs of some ten microseconds.
   template <class Body>
-  static void for_each_run(Extent extent, double nanoseconds, const Body& body) {
-    const Index length = 1 + static_cast<Index>(10'000 / nanoseconds);
+  static void for_each_run(Extent extent, const Body& body) {
+    const Index length = 1 + static_cast<Index>(10'000 / extent.nanoseconds);
     const Index runs = divide_up(extent.rows, length);
-    const int threads = threads_for(nanoseconds * static_cast<double>(extent.rows * extent.cols * extent.count));
+    const int threads = threads_for(extent.nanoseconds * static_cast<double>(extent.rows * extent.cols * extent.count));
     parallel_for(runs * extent.cols * extent.count, threads, [&](Index task, int worker) {
       const Index begin = task % runs * length;
       const Index column = task / runs;

@@ -56,7 +56,7 @@ class ProbeBackend {
   virtual ~ProbeBackend() = default;
 
   /// Uniform between ± `amplitude`.
-  virtual void randomise(const View& to, double amplitude) = 0;
+  virtual void randomize(const View& to, double amplitude) = 0;
   virtual void dither(const View& matrix, Dither kind) = 0;
 
   /// Makes the upper triangle the adjoint of the lower.

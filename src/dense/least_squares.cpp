@@ -1,7 +1,6 @@
 // Least squares: from QR factors, and at any rank.
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "src/dense/factors.hpp"
 #include "src/dense/qr.hpp"
@@ -65,19 +64,11 @@ Index apply_pseudoinverse(const Array& r, bool adjoint, double cutoff, const Vie
   const Array middle = allocate(device, r.type, rank, b.cols, "lstsq's workspace");
   linalg.gemm(number(r.type, 1), from.block(0, 0, r.rows, rank).adjoint(), b, {}, middle);
 
-  // Dividing by a real value is the same on real and imaginary parts.
-  const Index parts = size_of(r.type) / size_of(singular.type);
-  for (Index part = 0; part < parts; ++part) {
-    const View reals{View{middle.data, singular.type, parts, 1}.block(part, 0, 1, 1).data,
-                     singular.type,
-                     rank,
-                     b.cols,
-                     parts,
-                     parts * rank};
-    Pass quotient;
-    quotient.read(reals).then(Op::divide).last().set_memory({singular.data, singular.type, rank, b.cols, 1, 0});
-    store(device, quotient, reals);
-  }
+  Pass quotient;
+  quotient.read(middle).then(Op::divide);
+  const Array divisors = converted_copy(r.type, singular);
+  quotient.last().set_memory({divisors.data, r.type, rank, b.cols, 1, 0});
+  store(device, quotient, middle);
   linalg.gemm(number(r.type, 1), to.block(0, 0, r.rows, rank), middle, {}, b);
   return rank;
 }

@@ -25,7 +25,7 @@ double solver_tolerance(const View& a) {
 
 Array random_matrix(Device& device, ScalarType type, Index rows, Index cols, double amplitude) {
   Array result = allocate(device, type, rows, cols, purpose);
-  device.linalg().probes().randomise(result, amplitude);
+  device.linalg().probes().randomize(result, amplitude);
   return result;
 }
 

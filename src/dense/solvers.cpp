@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <utility>
 
 #include "src/dense/factors.hpp"
 #include "src/dense/probes.hpp"

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "src/dense/backend.hpp"
-#include "src/eval/lazy_distances.hpp"
+#include "src/eval/lazy.hpp"
 #include "src/ops/backend.hpp"
 #include "src/runtime/budget.hpp"
 

@@ -1,4 +1,4 @@
-#include "src/eval/lazy_distances.hpp"
+#include "src/eval/lazy.hpp"
 
 #include <algorithm>
 #include <utility>

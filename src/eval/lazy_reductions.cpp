@@ -1,11 +1,11 @@
-#include "src/eval/lazy_reductions.hpp"
-
+// Reductions and products of expressions of distances. Each evaluates a tile, consumes it and drops it, unless the back
+// end can do all that in one kernel.
 #include <utility>
 
 #include "eigenlift/core/expression.hpp"
 #include "src/dense/backend.hpp"
 #include "src/eval/fusion.hpp"
-#include "src/eval/lazy_distances.hpp"
+#include "src/eval/lazy.hpp"
 #include "src/ops/reducers.hpp"
 
 namespace eigenlift::detail {

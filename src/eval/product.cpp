@@ -7,7 +7,7 @@
 #include "eigenlift/core/expression.hpp"
 #include "src/dense/dense.hpp"
 #include "src/eval/fusion.hpp"
-#include "src/eval/lazy_reductions.hpp"
+#include "src/eval/lazy.hpp"
 #include "src/runtime/portable.hpp"
 
 namespace eigenlift::detail {
@@ -19,10 +19,6 @@ struct Scaled {
   Complex scale;
   Value value;
 };
-
-Number narrowed_to(ScalarType type, Complex x) {
-  return is_single(type) ? Number::of(std::complex<float>(x)) : Number::of(x);
-}
 
 /// Whether a scalar may change places with the sums of a product: (s A) B is finite where A B overflows, if s is small
 /// enough. An eighth of the exponent's range leaves only the results that are that close to its ends. BLAS would also
@@ -168,8 +164,8 @@ std::optional<Product> as_product(const Value& value) {
 void multiply_out(Device& device, const Product& product, double kept, const View& to) {
   const Scaled left = peeled({product.scale, product.left});
   const Scaled right = peeled({left.scale, product.right});
-  multiply_into(device, narrowed_to(to.type, right.scale), operand_of(left.value), operand_of(right.value),
-                narrowed_to(to.type, kept), to);
+  multiply_into(device, number(to.type, right.scale), operand_of(left.value), operand_of(right.value),
+                number(to.type, kept), to);
 }
 
 std::optional<Array> compute_product(Device& device, const Value& product) {

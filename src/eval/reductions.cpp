@@ -5,7 +5,7 @@
 
 #include "eigenlift/core/expression.hpp"
 #include "src/eval/fusion.hpp"
-#include "src/eval/lazy_reductions.hpp"
+#include "src/eval/lazy.hpp"
 #include "src/runtime/message.hpp"
 #include "src/runtime/portable.hpp"
 
@@ -97,17 +97,6 @@ Value reduce_each(Each each, Reduction reduction, const Operand& x) {
 }
 
 Value locate_in_rows(Reduction reduction, const Operand& x) { return reduce_lines(Each::row, reduction, x, true); }
-
-Number conjugate_dot(const Operand& x, const Operand& y) {
-  if (std::min(x.rows, x.cols) > 1 || std::min(y.rows, y.cols) > 1 || x.rows * x.cols != y.rows * y.cols)
-    throw ShapeError(
-        message("dot: x is ", shape(x), " and y is ", shape(y), ", but they must be vectors of one length"));
-  if (x.rows == 0 || x.cols == 0) return {};
-  Value left = value_of(current_device(), x);
-  left.conjugated = !left.conjugated;
-  if (x.rows != y.rows) left = left.transposed();
-  return reduce(Reduction::sum, operand_of(combine(Op::multiply, operand_of(std::move(left)), y))).value;
-}
 
 Number only_coefficient(const Operand& x) {
   if (x.rows != 1 || x.cols != 1) throw ShapeError(message("value: a ", shape(x), " matrix is not a scalar"));

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "eigenlift/core/expression.hpp"
-#include "src/eval/lazy_distances.hpp"
+#include "src/eval/lazy.hpp"
 #include "src/runtime/portable.hpp"
 
 namespace eigenlift::detail {

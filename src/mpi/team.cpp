@@ -15,12 +15,20 @@ namespace {
 
 /// An error as it travels. Making one allocates nothing, since the error may be that nothing can be allocated.
 struct Report {
-  enum class Kind { shape, argument, numerical, memory, device, fallback, foreign };
-
-  Kind kind = Kind::foreign;
+  int kind = -1;  ///< Its place among the `Kinds`, if it is one.
   char text[1020] = {};
 
-  static Report of(Kind kind, const char* text) noexcept {
+  template <class... Kinds>
+  struct Among {
+    static int place_of(const std::exception& error) {
+      int place = 0;
+      return ((dynamic_cast<const Kinds*>(&error) != nullptr || ++place == 0) || ...) ? place : -1;
+    }
+    static void raise(int place, const std::string& what) { ((place-- == 0 ? throw Kinds(what) : void()), ...); }
+  };
+  using Errors = Among<OutOfMemory, ShapeError, ArgumentError, NumericalError, DeviceError, HostFallback>;
+
+  static Report of(int kind, const char* text) noexcept {
     Report report{kind};
     std::snprintf(report.text, sizeof(report.text), "%s", text);
     return report;
@@ -29,24 +37,12 @@ struct Report {
   static Report of(const std::exception_ptr& thrown) noexcept {
     try {
       std::rethrow_exception(thrown);
-    } catch (const ShapeError& error) {
-      return of(Kind::shape, error.what());
-    } catch (const ArgumentError& error) {
-      return of(Kind::argument, error.what());
-    } catch (const NumericalError& error) {
-      return of(Kind::numerical, error.what());
-    } catch (const OutOfMemory& error) {
-      return of(Kind::memory, error.what());
-    } catch (const DeviceError& error) {
-      return of(Kind::device, error.what());
-    } catch (const HostFallback& error) {
-      return of(Kind::fallback, error.what());
     } catch (const std::bad_alloc&) {
-      return of(Kind::memory, "the host's memory is exhausted");
+      return of(0, "the host's memory is exhausted");
     } catch (const std::exception& error) {
-      return of(Kind::foreign, error.what());
+      return of(Errors::place_of(error), error.what());
     } catch (...) {
-      return of(Kind::foreign, "something other than a std::exception was thrown");
+      return of(-1, "something other than a std::exception was thrown");
     }
   }
 
@@ -60,22 +56,8 @@ struct Report {
 
   [[noreturn]] void raise(const char* function, int rank) const {
     const std::string what = describe(function, rank);
-    switch (kind) {
-      case Kind::shape:
-        throw ShapeError(what);
-      case Kind::argument:
-        throw ArgumentError(what);
-      case Kind::numerical:
-        throw NumericalError(what);
-      case Kind::memory:
-        throw OutOfMemory(what);
-      case Kind::device:
-        throw DeviceError(what);
-      case Kind::fallback:
-        throw HostFallback(what);
-      default:
-        throw Error(what);
-    }
+    Errors::raise(kind, what);
+    throw Error(what);
   }
 };
 

@@ -65,8 +65,10 @@ double sum_of_squares(Device& device, const View& x) {
   return peek_widened(device, sum)[0].real();
 }
 
-Number number(ScalarType type, double value) {
-  return with_scalar(type, [&](auto tag) { return Number::of(typename decltype(tag)::type(value)); });
+Number number(ScalarType type, std::complex<double> value) {
+  if (!is_complex_type(type))
+    return with_scalar(type, [&](auto tag) { return Number::of(typename decltype(tag)::type(value.real())); });
+  return is_single(type) ? Number::of(std::complex<float>(value)) : Number::of(value);
 }
 
 std::complex<double> widened(ScalarType type, Number x) {

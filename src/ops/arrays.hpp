@@ -26,8 +26,8 @@ void reduce(Device& device, Pass& pass, const Ending& ending);
 /// Σ|x|² over one matrix, which overflows where the squares do. It waits for the answer.
 double sum_of_squares(Device& device, const View& x);
 
-/// A real number in any type.
-Number number(ScalarType type, double value);
+/// In any type. One that is not complex takes the real part.
+Number number(ScalarType type, std::complex<double> value);
 
 /// Of any floating type.
 std::complex<double> widened(ScalarType type, Number x);

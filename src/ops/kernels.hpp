@@ -1,9 +1,4 @@
 // The coefficient-wise kernels, written once for any launcher.
-//
-// A launcher owns the geometry. It provides:
-//   Complex<Real>                 its complex type
-//   for_each(extent, kernel)      calls kernel(row, col, member) for the whole extent
-//   largest(extent, kernel)       the same, returning the largest of the kernel's 64-bit keys
 #pragma once
 
 #include <algorithm>
@@ -13,7 +8,7 @@
 #include "src/ops/arrays.hpp"
 #include "src/ops/backend.hpp"
 #include "src/ops/rows.hpp"
-#include "src/runtime/portable.hpp"
+#include "src/runtime/kernels.hpp"
 
 namespace eigenlift::detail {
 
@@ -28,56 +23,22 @@ struct CopyKernel {
   }
 };
 
+/// The bits of a magnitude, which order as the magnitudes do. Of a complex number it takes the larger part.
 template <class T>
-struct KeepKernel {
-  Strided<T> matrix;
-  Part part;
-
-  EIGENLIFT_HOST_DEVICE void operator()(Index i, Index j, Index k) const {
-    if (part == Part::upper ? i > j : i < j) matrix(i, j, k) = T(0);
-    if constexpr (!std::is_arithmetic_v<T>) {
-      if (part == Part::hermitian && i == j) matrix(i, j, k) = T(matrix(i, j, k).real());
-    }
-  }
-};
+EIGENLIFT_HOST_DEVICE std::uint64_t magnitude_key(T x) {
+  if constexpr (has_parts<T>)
+    return larger(magnitude_key(x.real()), magnitude_key(x.imag()));
+  else
+    return bit_cast<std::uint64_t>(double{x}) << 1 >> 1;
+}
 
 template <class T>
-struct ScaleKernel {
-  Strided<T> matrix;
-  int exponent;
-
-  EIGENLIFT_HOST_DEVICE void operator()(Index i, Index j, Index k) const {
-    T& x = matrix(i, j, k);
-    if constexpr (std::is_arithmetic_v<T>) {
-      x = std::ldexp(x, exponent);
-    } else {
-      x = T(std::ldexp(x.real(), exponent), std::ldexp(x.imag(), exponent));
-    }
-  }
-};
-
-/// The key of a finite coefficient is its magnitude's bits, which order as the magnitudes do. That of any other is the
-/// complement of its position, so the first of those beats everything.
-template <class T>
-struct SurveyKernel {
-  Strided<const T> matrix;
-  Extent extent;
-  bool lower_only;
-
-  EIGENLIFT_HOST_DEVICE std::uint64_t operator()(Index i, Index j, Index k) const {
-    if (lower_only && i < j) return 0;
-    const T x = matrix(i, j, k);
-    std::uint64_t key = 0;
-    if constexpr (std::is_arithmetic_v<T>) {
-      key = magnitude(x);
-    } else {
-      key = larger(magnitude(x.real()), magnitude(x.imag()));
-    }
-    return key <= magnitude(DBL_MAX) ? key : ~static_cast<std::uint64_t>(i + extent.rows * (j + extent.cols * k));
-  }
-
-  static EIGENLIFT_HOST_DEVICE std::uint64_t magnitude(double x) { return bit_cast<std::uint64_t>(x) << 1 >> 1; }
-};
+EIGENLIFT_HOST_DEVICE T times_power_of_two(T x, int exponent) {
+  if constexpr (has_parts<T>)
+    return T(std::ldexp(x.real(), exponent), std::ldexp(x.imag(), exponent));
+  else
+    return std::ldexp(x, exponent);
+}
 
 /// All of ElementwiseBackend but `copy` and `run`, whose tiling is each back end's own.
 template <class Launcher>
@@ -86,62 +47,56 @@ class PortableElementwise : public ElementwiseBackend {
   explicit PortableElementwise(Launcher launcher) : launcher_(launcher) {}
 
   void gather(const View& from, const View& indices, const View& to) override {
-    with_scalar<Launcher::template Complex>(to.type, [&](auto tag) {
-      using T = typename decltype(tag)::type;
-      launcher_.for_each(extent_of(to), GatherKernel<T>{Strided<const T>(from), static_cast<const Index*>(indices.data),
-                                                        Strided<T>(to)});
-    });
+    const auto* const rows = static_cast<const Index*>(indices.data);
+    const auto kernel = [=] EIGENLIFT_KERNEL(auto a, auto b, Index i, Index j, Index /*member*/) {
+      b(i, j) = a(rows[i], j);
+    };
+    run_kernel<Over::scalars>(launcher_, extent_of(to), kernel, from, to);
   }
 
   void scatter_add(Device& device, const View& from, const View& indices, const View& to) override {
-    constexpr const char* purpose = "scatter_add_rows' workspace";
-    const Array sorted = allocate(device, ScalarType::index, from.rows, 2, purpose);
+    const Array sorted = allocate(device, ScalarType::index, from.rows, 2, "scatter_add_rows' workspace");
     sort_indices(device, indices, to.rows, sorted);
 
     Index chunk = 32;  // A power of two that balances the chunks of a result against the rows left over.
     while (4 * chunk * chunk < from.rows) chunk *= 2;
     const Index chunks = from.rows / chunk;
-    const Array sums =
-        allocate(device, ScalarType::index, chunks * Index{sizeof(Accumulator) / sizeof(Index)}, to.cols, purpose);
+    const Array sums = allocate_accumulators(device, chunks * to.cols);
     const auto* const keys = static_cast<const Index*>(sorted.data);
-    with_field<Launcher::template Complex>(to.type, [&](auto tag) {
-      using Kernel = ScatterKernel<typename decltype(tag)::type>;
-      Kernel kernel{decltype(Kernel::from)(from),
-                    keys,
-                    keys + from.rows,
-                    from.rows,
-                    chunk,
-                    static_cast<typename Kernel::State*>(sums.data),
-                    decltype(Kernel::to)(to),
-                    true};
-      if (chunks > 0) launcher_.for_each({chunks, to.cols}, kernel, static_cast<double>(chunk));
-      kernel.first_round = false;
-      launcher_.for_each(extent_of(to), kernel, static_cast<double>(20 + std::min(chunk, from.rows / to.rows)));
-    });
+    ScatterKernel kernel{keys, keys + from.rows, from.rows, chunk, sums.data, true};
+    if (chunks > 0)
+      run_kernel<Over::fields>(launcher_, {chunks, to.cols, 1, static_cast<double>(chunk)}, kernel, from, to);
+    kernel.first_round = false;
+    const auto each = static_cast<double>(20 + std::min(chunk, from.rows / to.rows));
+    run_kernel<Over::fields>(launcher_, {to.rows, to.cols, 1, each}, kernel, from, to);
   }
 
   void keep(const View& matrix, Part part) override {
-    if (part == Part::all) return;
-    with_field<Launcher::template Complex>(matrix.type, [&](auto tag) {
-      using T = typename decltype(tag)::type;
-      launcher_.for_each(extent_of(matrix), KeepKernel<T>{Strided<T>(matrix), part});
-    });
+    const auto kernel = [=] EIGENLIFT_KERNEL(auto a, Index i, Index j, Index k) {
+      if (part == Part::upper ? i > j : i < j) a(i, j, k) = 0;
+      if constexpr (has_parts<ScalarIn<decltype(a)>>) {
+        if (part == Part::hermitian && i == j) a(i, j, k).imag(0);
+      }
+    };
+    if (part != Part::all) run_kernel<Over::fields>(launcher_, extent_of(matrix), kernel, matrix);
   }
 
   void scale(const View& matrix, int exponent) override {
-    with_field<Launcher::template Complex>(matrix.type, [&](auto tag) {
-      using T = typename decltype(tag)::type;
-      launcher_.for_each(extent_of(matrix), ScaleKernel<T>{Strided<T>(matrix), exponent});
-    });
+    const auto kernel = [=] EIGENLIFT_KERNEL(auto a, Index i, Index j, Index k) {
+      a(i, j, k) = times_power_of_two(a(i, j, k), exponent);
+    };
+    run_kernel<Over::fields>(launcher_, extent_of(matrix), kernel, matrix);
   }
 
   Survey survey(const View& matrix, Part part) override {
     const Extent extent = extent_of(matrix);
-    const std::uint64_t key = with_field<Launcher::template Complex>(matrix.type, [&](auto tag) {
-      using T = typename decltype(tag)::type;
-      return launcher_.largest(
-          extent, SurveyKernel<T>{Strided<const T>(matrix), extent, part == Part::lower || part == Part::hermitian});
-    });
+    const bool lower_only = part == Part::lower || part == Part::hermitian;
+    // The key of a coefficient that is not finite is the complement of its position, so the first beats everything.
+    const auto kernel = [=] EIGENLIFT_KERNEL(auto a, Index i, Index j, Index k) {
+      const std::uint64_t key = lower_only && i < j ? 0 : magnitude_key(a(i, j, k));
+      return key <= magnitude_key(DBL_MAX) ? key : ~static_cast<std::uint64_t>(i + extent.rows * (j + extent.cols * k));
+    };
+    const std::uint64_t key = run_kernel<Over::fields, true>(launcher_, extent, kernel, matrix);
     const auto position = static_cast<Index>(~key);
     if (position < 0) return {std::nullopt, bit_cast<double>(key)};
     const Index column = position / extent.rows;

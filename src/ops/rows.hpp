@@ -1,36 +1,23 @@
-// The kernels that gather and sum rows by index, for any launcher (see kernels.hpp).
+// The kernel that sums rows by index, for any launcher.
 #pragma once
 
 #include "src/ops/reducers.hpp"
 
 namespace eigenlift::detail {
 
-template <class T>
-struct GatherKernel {
-  Strided<const T> from;
-  const Index* indices;
-  Strided<T> to;
-
-  EIGENLIFT_HOST_DEVICE void operator()(Index i, Index j, Index /*member*/) const { to(i, j) = from(indices[i], j); }
-};
-
 /// Sums the rows of each index, given the indices in order. It goes in two rounds, so that no call has a long way to
 /// go however the rows are shared out: first over chunks that have one index throughout, and then over each result.
-template <class T>
 struct ScatterKernel {
-  using State = typename Sum<T>::State;
-
-  Strided<const T> from;
   const Index* indices;  ///< Ascending.
   const Index* order;    ///< The row that each came from.
   Index size;
   Index chunk;
-  State* chunk_sums;  ///< Column by column, for the whole chunks.
-  Strided<T> to;
+  void* chunk_sums;  ///< Column by column, for the whole chunks.
   bool first_round;
 
-  EIGENLIFT_HOST_DEVICE void operator()(Index i, Index j, Index /*member*/) const {
-    State* const sums = chunk_sums + j * (size / chunk);
+  template <class T, class State = typename Sum<T>::State>
+  EIGENLIFT_HOST_DEVICE void operator()(Strided<T> from, Strided<T> to, Index i, Index j, Index /*member*/) const {
+    State* const sums = static_cast<State*>(chunk_sums) + j * (size / chunk);
     Index begin = first_round ? i * chunk : first_from(i);
     const Index end = first_round ? begin + chunk : first_from(i + 1);
     if (first_round && indices[begin] != indices[end - 1]) return;

@@ -50,11 +50,16 @@ class DistanceBackend {
     return false;
   }
 
-  // The steps of a Preparation. Their kernels say what they do.
+  // The steps of a Preparation.
 
+  /// Copies the listed columns.
   virtual void select(const View& points, const Index* columns, const View& selected) = 0;
+  /// In place, for contiguous rows.
   virtual void normalize(const View& points, PointForm how, const double* root_weights) = 0;
+  /// Sets a bit for each coordinate that is not zero, and writes each point's count of them after its words.
   virtual void pack(const View& points, const View& packed) = 0;
+  /// Multiplies the last d of a point's 3d columns by the factor, to twice the precision of a scalar. Each product's
+  /// high and low part take two of the columns before them.
   virtual void whiten(const View& prepared, const double* factor) = 0;
   virtual void add_moments(const MomentsJob& job) = 0;
 

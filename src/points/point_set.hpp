@@ -6,8 +6,8 @@
 #include <memory>
 
 #include "src/points/preparation.hpp"
-#include "src/points/tiles.hpp"
 #include "src/runtime/budget.hpp"
+#include "src/runtime/tiles.hpp"
 
 namespace eigenlift::detail {
 

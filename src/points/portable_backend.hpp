@@ -1,8 +1,12 @@
 // The part of DistanceBackend that needs no tuning, for any launcher.
 #pragma once
 
-#include "src/points/point_kernels.hpp"
-#include "src/points/square_kernels.hpp"
+#include <cmath>
+
+#include "src/metrics/arithmetic.hpp"
+#include "src/points/backend.hpp"
+#include "src/points/condensed.hpp"
+#include "src/runtime/kernels.hpp"
 
 namespace eigenlift::detail {
 
@@ -13,75 +17,109 @@ class PortableDistance : public DistanceBackend {
   explicit PortableDistance(Launcher launcher) : launcher_(launcher) {}
 
   void select(const View& points, const Index* columns, const View& selected) override {
-    with_real(points.type, [&](auto tag) {
-      using T = typename decltype(tag)::type;
-      launcher_.for_each(extent_of(selected), SelectKernel<T>{Strided<const T>(points), columns, Strided<T>(selected)});
-    });
+    const auto kernel = [=] EIGENLIFT_KERNEL(auto from, auto to, Index i, Index j, Index k) {
+      to(i, j, k) = from(i, columns[j], k);
+    };
+    run_kernel<Over::reals>(launcher_, extent_of(selected), kernel, points, selected);
   }
 
   void pack(const View& points, const View& packed) override {
-    with_real(points.type, [&](auto tag) {
-      using T = typename decltype(tag)::type;
-      for_each_loop(extent_of(packed), PackKernel<T>::width,
-                    PackKernel<T>{Strided<const T>(points), points.cols, Strided<T>(packed)});
-      for_each_loop({packed.rows, 1, packed.count}, packed.cols, CountKernel<T>{Strided<T>(packed), packed.cols});
-    });
+    const Index d = points.cols;
+    const Index words = packed.cols;
+    const auto set_bits = [=] EIGENLIFT_KERNEL(auto from, auto to, Index i, Index word, Index k) {
+      using T = ScalarIn<decltype(to)>;
+      using Bits = typename Format<T>::Bits;
+      constexpr int width = 8 * sizeof(T);
+      Bits bits = 0;
+      const int end = static_cast<int>(smaller<Index>(width, d - word * width));
+      for (int bit = 0; bit < end; ++bit) bits |= Bits{from(i, word * width + bit, k) != 0} << bit;
+      to(i, word, k) = bit_cast<T>(bits);
+    };
+    const auto count_bits = [=] EIGENLIFT_KERNEL(auto to, Index i, Index /*col*/, Index k) {
+      using T = ScalarIn<decltype(to)>;
+      typename Format<T>::Bits count = 0;
+      for (Index word = 0; word < words; ++word) count += count_ones(bit_cast<decltype(count)>(to(i, word, k)));
+      to(i, words, k) = bit_cast<T>(count);
+    };
+    run_kernel<Over::reals>(launcher_, {packed.rows, words, packed.count, 64}, set_bits, points, packed);
+    run_kernel<Over::reals>(launcher_, {packed.rows, 1, packed.count, nanoseconds(words)}, count_bits, packed);
   }
 
   void whiten(const View& prepared, const double* factor) override {
-    with_real(prepared.type, [&](auto tag) {
-      using T = typename decltype(tag)::type;
-      const Index d = prepared.cols / 3;
-      for_each_loop({d, prepared.rows, prepared.count}, d, WhitenKernel<T>{Strided<T>(prepared), d, factor});
-    });
+    const Index d = prepared.cols / 3;
+    const auto kernel = [=] EIGENLIFT_KERNEL(auto points, Index j, Index i, Index member) {
+      using T = ScalarIn<decltype(points)>;
+      WideSum sum{};
+      for (Index k = 0; k < d; ++k) {
+        const double f = factor[j + k * d];
+        const double x = points(i, 2 * d + k, member);
+        if constexpr (sizeof(T) == 4) {
+          sum.high += f * x;
+        } else {
+          const double product = rounded_product(f, x);
+          sum.add({product, fma(f, x, -product)});
+        }
+      }
+      const T high = T(sum.value());
+      points(i, 2 * j, member) = high;
+      points(i, 2 * j + 1, member) = T((sum.high - high) + sum.low);
+    };
+    run_kernel<Over::reals>(launcher_, {d, prepared.rows, prepared.count, nanoseconds(d)}, kernel, prepared);
   }
 
   void add_moments(const MomentsJob& job) override {
-    with_real(job.points.type, [&](auto tag) {
-      using T = typename decltype(tag)::type;
-      const Index shares = job.sums.rows / 2;
-      for_each_loop({shares, job.sums.cols, job.sums.count}, divide_up(job.points.rows, shares),
-                    MomentsKernel<T>{Strided<const T>(job.points), job.points.rows, Strided<const double>(job.frame),
-                                     Strided<double>(job.sums), shares, Lanes});
-    });
+    const Index n = job.points.rows;
+    const Index shares = job.sums.rows / 2;
+    const Index run = divide_up(n, shares);
+    const Strided<const double> frame(job.frame);
+    const Strided<double> sums(job.sums);
+    // A call adds one share of the points to one sum. With lanes, neighboring shares take neighboring points.
+    const auto kernel = [=] EIGENLIFT_KERNEL(auto points, Index share, Index a, Index kind) {
+      const Index b = a - larger<Index>(kind - 2, 0);
+      if (b < 0) return;
+      const auto u = [&](Index i, Index k) { return rounded_product(points(i, k), frame(k, 0)) - frame(k, 1); };
+      const Index end = Lanes ? n : smaller(n, (share + 1) * run);
+      WideSum sum{sums(2 * share, a, kind), sums(2 * share + 1, a, kind)};
+      for (Index i = Lanes ? share : share * run; i < end; i += Lanes ? shares : 1)
+        sum.add(kind == 0 ? u(i, a) : kind == 1 ? magnitude(u(i, a)) : rounded_product(u(i, a), u(i, b)));
+      sums(2 * share, a, kind) = sum.high;
+      sums(2 * share + 1, a, kind) = sum.low;
+    };
+    run_kernel<Over::reals>(launcher_, {shares, job.sums.cols, job.sums.count, nanoseconds(run)}, kernel, job.points);
   }
 
   void expand(const View& condensed, const View& square) override {
-    with_real(square.type, [&](auto tag) {
-      using T = typename decltype(tag)::type;
-      launcher_.for_each(extent_of(square),
-                         ExpandKernel<T>{Strided<const T>(condensed), Strided<T>(square), square.rows});
-    });
+    const Index n = square.rows;
+    const auto kernel = [=] EIGENLIFT_KERNEL(auto from, auto to, Index i, Index j, Index /*member*/) {
+      to(i, j) = i == j ? 0 : from(condensed_index(n, larger(i, j), smaller(i, j)), 0);
+    };
+    run_kernel<Over::reals>(launcher_, extent_of(square), kernel, condensed, square);
   }
 
   void condense(const View& square, const View& condensed) override {
-    with_real(square.type, [&](auto tag) {
-      using T = typename decltype(tag)::type;
-      launcher_.for_each(extent_of(square),
-                         CondenseKernel<T>{Strided<const T>(square), Strided<T>(condensed), square.rows});
-    });
+    const Index n = square.rows;
+    const auto kernel = [=] EIGENLIFT_KERNEL(auto from, auto to, Index i, Index j, Index /*member*/) {
+      if (i > j) to(condensed_index(n, i, j), 0) = from(j, i);
+    };
+    run_kernel<Over::reals>(launcher_, extent_of(square), kernel, square, condensed);
   }
 
   std::optional<Cell> find_asymmetry(const View& square) override {
-    const std::uint64_t key = with_real(square.type, [&](auto tag) {
-      using T = typename decltype(tag)::type;
-      return launcher_.largest(extent_of(square), AsymmetryKernel<T>{Strided<const T>(square), square.rows});
-    });
-    if (key == 0) return std::nullopt;
-    const auto position = static_cast<Index>(~key);
-    return Cell{position % square.rows, position / square.rows};
+    const Index n = square.rows;
+    // The key is 0, or the complement of a faulty cell's position. NaN mirrors NaN, so that any result of pdist passes.
+    const auto kernel = [=] EIGENLIFT_KERNEL(auto a, Index i, Index j, Index /*member*/) {
+      const auto image = i > j ? a(j, i) : 0;
+      const bool same = i < j || a(i, j) == image || (std::isnan(a(i, j)) && std::isnan(image));
+      return same ? 0 : ~static_cast<std::uint64_t>(i + n * j);
+    };
+    const auto position =
+        static_cast<Index>(~run_kernel<Over::reals, true>(launcher_, extent_of(square), kernel, square));
+    return position < 0 ? std::nullopt : std::optional(Cell{position % n, position / n});
   }
 
  protected:
-  /// For a kernel that loops over `steps` values. Only the host's launcher needs to be told.
-  template <class Kernel>
-  void for_each_loop(Extent extent, [[maybe_unused]] Index steps, const Kernel& kernel) {
-    if constexpr (Lanes) {
-      launcher_.for_each(extent, kernel);
-    } else {
-      launcher_.for_each(extent, kernel, 2 * static_cast<double>(steps));
-    }
-  }
+  /// For a kernel that loops over so many values.
+  static double nanoseconds(Index steps) { return 2 * static_cast<double>(steps); }
 
   Launcher launcher_;
 };

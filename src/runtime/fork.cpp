@@ -5,8 +5,6 @@
 #include <atomic>
 #include <thread>
 
-#include "src/runtime/mutex.hpp"
-
 namespace eigenlift::detail {
 namespace {
 

@@ -7,7 +7,7 @@
 #include <cstdlib>
 
 #include "src/runtime/parallel.hpp"
-#include "src/runtime/portable.hpp"
+#include "src/runtime/tiles.hpp"
 #include "src/runtime/veto.hpp"
 
 namespace eigenlift::detail {
@@ -55,17 +55,12 @@ void copy_on_host(View from, View to, int most_threads) {
   // A transposing tile reads one cache line a row, and keeps them all while it goes along the columns.
   constexpr Index tile_size = 16384;
   const Index height = std::min(to.rows, runs_along_rows(from) ? 32 : tile_size);
-  const Index width = std::min(to.cols, tile_size / height);
-  const Index down = divide_up(to.rows, height);
-  const Index across = divide_up(to.cols, width);
+  const TileGrid tiles{{to.rows, to.cols}, height, tile_size / height};
   const int threads = std::min(most_threads, threads_for(0.1 * static_cast<double>(to.bytes())));
   with_scalar(to.type, [&](auto tag) {
-    parallel_for(down * across * to.count, threads, [&](Index tile, int /*worker*/) {
-      const Index i = tile % down * height;
-      const Index j = tile / down % across * width;
-      const auto part = [&](const View& view) {
-        return view.member(tile / down / across)
-            .block(i, j, std::min(height, to.rows - i), std::min(width, to.cols - j));
+    parallel_for(tiles.count() * to.count, threads, [&](Index task, int /*worker*/) {
+      const auto part = [&, tile = tiles[task % tiles.count()]](const View& view) {
+        return block_of(view.member(task / tiles.count()), tile);
       };
       copy_tile<typename decltype(tag)::type>(part(from), part(to));
     });

@@ -9,7 +9,7 @@
 #include <mutex>
 #include <string>
 
-#include "src/runtime/mutex.hpp"
+#include "src/runtime/fork.hpp"
 
 namespace eigenlift::detail {
 

@@ -128,6 +128,7 @@ struct Extent {
   Index rows;
   Index cols;
   Index count = 1;
+  double nanoseconds = 1;  ///< Roughly what a call takes on a CPU, which chooses its threads by that.
 };
 
 inline Extent extent_of(const View& view) { return {view.rows, view.cols, view.count}; }

@@ -1,7 +1,7 @@
 // Chooses the tiling that suits a job's shape.
 #pragma once
 
-#include "cuda/pairs/direct/pairwise.hpp"
+#include "cuda/pairs/direct/direct.hpp"
 #include "cuda/pairs/direct/store.cuh"
 
 namespace eigenlift::detail::gpu {

@@ -4,7 +4,7 @@
 
 #include "cuda/elementwise/fused.cuh"
 #include "cuda/elementwise/passes.hpp"
-#include "cuda/pairs/direct/reduce.hpp"
+#include "cuda/pairs/direct/direct.hpp"
 #include "cuda/runtime/launcher.cuh"
 #include "src/metrics/dispatch.hpp"
 #include "src/runtime/budget.hpp"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/pairs/direct/squares.cuh"
+#include "cuda/pairs/job_context.hpp"
 #include "cuda/runtime/warp.cuh"
 
 namespace eigenlift::detail::gpu {
@@ -51,22 +52,19 @@ struct Rows {
   Index count;
   Index d;
   bool aligned;
-  const unsigned* chosen = nullptr;
-  Index first = 0;
+  RowMap origin = {};
 
   explicit Rows(const View& view) : matrix(view), count(view.rows), d(view.cols), aligned(has_aligned_rows(view)) {}
 
   Rows part(Index start, Index most) const {
     Rows rows = *this;
-    rows.first += start;
+    rows.origin.first += start;
     rows.count = smaller(most, count - start);
     return rows;
   }
 
-  /// The row of the matrix that is number i here.
-  __device__ Index origin(Index i) const { return chosen == nullptr ? first + i : chosen[first + i]; }
   __device__ Point<T> operator()(Index i, Index member = 0) const {
-    return {&matrix(origin(i), 0, member), matrix.col_stride, d};
+    return {&matrix(origin[i], 0, member), matrix.col_stride, d};
   }
 };
 

@@ -14,9 +14,6 @@ namespace eigenlift::detail::gpu {
 /// One list for all the queries of a batch, in which each has a range.
 template <class T>
 struct Finalists {
-  struct Measure {};
-  struct Rank {};
-
   struct Range {
     unsigned start;
     unsigned size;
@@ -51,29 +48,29 @@ struct Finalists {
   }
   /// A point of this block, or else a blank if it may not be a neighbor.
   __device__ void put_point(Index entry, Index query, Index index, bool allowed) const {
-    put(entry, query, allowed && index != self + queries.origin(query) ? Candidate{unmeasured, index} : blank<T>());
+    put(entry, query, allowed && index != self + queries.origin[query] ? Candidate{unmeasured, index} : blank<T>());
   }
   __device__ void open(Index query, Range range) const {
     ranges[query] = range;
-    const Index row = queries.origin(query);
+    const Index row = queries.origin[query];
     for (unsigned j = 0; j < seeds; ++j) put(range.start + j, query, {Keys<T>::of(distances(row, j)), indices(row, j)});
   }
   __device__ bool exists(Index entry) const { return entry < smaller<Index>(extent->asked, capacity - extent->unused); }
 
-  __device__ void operator()(Measure, Index entry, Index /*col*/) const {
+  __device__ void measure(Index entry) const {
     if (!exists(entry) || entries[entry].key != unmeasured) return;
     entries[entry].key =
         Keys<T>::of(direct_distance(metric, points, entries[entry].index - first_index, queries, owners[entry]));
   }
 
-  __device__ void operator()(Rank, Index entry, Index /*col*/) const {
+  __device__ void rank(Index entry) const {
     if (!exists(entry) || entries[entry].index == no_neighbor) return;
     const Candidate own = entries[entry];
     const Range range = ranges[owners[entry]];
     unsigned rank = 0;
     for (unsigned other = 0; other < range.size && rank < k; ++other) rank += entries[range.start + other] < own;
     if (rank >= k) return;
-    const Index row = queries.origin(owners[entry]);
+    const Index row = queries.origin[owners[entry]];
     indices(row, rank) = own.index;
     distances(row, rank) = Keys<T>::distance(own.key);
   }
@@ -85,18 +82,11 @@ struct Leftovers {
   unsigned long long* count;
 };
 
-/// Lists a batch's finalists. Slices are merged into a few buckets, each with a least record for each of the four
-/// groups. Those belong to different points, so the k-th least of them bounds the k-th distance. Then only the slices
+/// Lists a batch's finalists. Stripes are merged into a few buckets, each with a least record for each of the four
+/// groups. Those belong to different points, so the k-th least of them bounds the k-th distance. Then only the stripes
 /// that have a record within the bound are read.
 template <class T>
 struct Listing {
-  struct Merge {};
-  struct Bound {};
-  struct Count {};
-  struct Allot {};
-  struct Fill {};
-  struct AllFour {};  ///< With one slice, a query needs nothing of any other thread.
-
   struct alignas(16) Line {
     Record groups[4];
   };
@@ -111,7 +101,7 @@ struct Listing {
   int lines = 0;
   unsigned wanted = 0;       ///< k, and one more for a query's own point.
   unsigned most_listed = 0;  ///< A query with more finalists is cheaper in the next round.
-  Line* buckets = nullptr;   ///< By bucket and query. With as many buckets as slices, they are the slices' minima.
+  Line* buckets = nullptr;   ///< By bucket and query. With as many buckets as stripes, they are the stripes' minima.
   int bucket_count = 0;
   int* reaches = nullptr;
   unsigned* counts = nullptr;
@@ -121,22 +111,22 @@ struct Listing {
   __device__ Line line(int index, Index query) const {
     return load_constant(reinterpret_cast<const Line*>(filter.records) + Index{index} * filter.queries + query);
   }
-  __device__ Line minimum(int slice, Index query) const {
-    return load_constant(reinterpret_cast<const Line*>(filter.minima) + Index{slice} * filter.queries + query);
+  __device__ Line minimum(int stripe, Index query) const {
+    return load_constant(reinterpret_cast<const Line*>(filter.minima) + Index{stripe} * filter.queries + query);
   }
 
-  __device__ void operator()(Merge, Index query, int bucket) const {
+  __device__ void merge(Index query, int bucket) const {
     Line least = minimum(bucket, query);
 #pragma unroll 8
-    for (unsigned slice = bucket + bucket_count; slice < filter.slices; slice += bucket_count) {
-      const Line other = minimum(slice, query);
+    for (unsigned stripe = bucket + bucket_count; stripe < filter.stripes; stripe += bucket_count) {
+      const Line other = minimum(stripe, query);
 #pragma unroll
       for (int g = 0; g < 4; ++g) least.groups[g].bits = smaller(least.groups[g].bits, other.groups[g].bits);
     }
     buckets[Index{bucket} * filter.queries + query] = least;
   }
 
-  __device__ void operator()(Bound, Index query, int bucket) const {
+  __device__ void bound(Index query, int bucket) const {
     const Line own = load_constant(buckets + Index{bucket} * filter.queries + query);
     unsigned ranks[4] = {};
 #pragma unroll 8
@@ -154,7 +144,7 @@ struct Listing {
     if (last < 0) return;
 
     const double norm = sqrt(filter.query_biases[query] / (1 - margins.product));
-    double& kept = radii[list.queries.origin(query)];
+    double& kept = radii[list.queries.origin[query]];
     const double found = margins.radius(Record{last}.upper(), norm);
     if (found <= Margins::most_radius) kept = fmin(kept, found / *scale);
     const double radius = kept * *scale;
@@ -163,24 +153,24 @@ struct Listing {
     counts[query] = list.seeds;
   }
 
-  /// Calls `visit(line, group, first place, places)` for the points of a slice that may be within a query's reach.
+  /// Calls `visit(line, group, first place, places)` for the points of a stripe that may be within a query's reach.
   template <class Visit>
-  __device__ void for_each_run(Index query, int slice, Visit visit) const {
+  __device__ void for_each_run(Index query, int stripe, Visit visit) const {
     const int reach = reaches[query];
-    const int slices = filter.slices;
+    const int stripes = filter.stripes;
     const auto within = [&](const Line& line) {
       return line.groups[0].least_within(reach) | line.groups[1].least_within(reach) |
              line.groups[2].least_within(reach) | line.groups[3].least_within(reach);
     };
-    if (!within(minimum(slice, query))) return;
+    if (!within(minimum(stripe, query))) return;
     constexpr int batch = 8;  // Loads in flight.
-    for (int first = slice; first < lines; first += batch * slices) {
+    for (int first = stripe; first < lines; first += batch * stripes) {
       unsigned hits = 0;
 #pragma unroll
       for (int b = 0; b < batch; ++b)
-        hits |= ((first + b * slices < lines) & within(line(smaller(first + b * slices, lines - 1), query))) << b;
+        hits |= ((first + b * stripes < lines) & within(line(smaller(first + b * stripes, lines - 1), query))) << b;
       for (; hits != 0; hits &= hits - 1) {
-        const int index = first + (__ffs(hits) - 1) * slices;
+        const int index = first + (__ffs(hits) - 1) * stripes;
         const Line hit = line(index, query);
 #pragma unroll
         for (int g = 0; g < 4; ++g) {
@@ -192,13 +182,13 @@ struct Listing {
     }
   }
 
-  __device__ void operator()(Count, Index query, Index slice) const {
+  __device__ void count(Index query, Index stripe) const {
     unsigned count = 0;
-    for_each_run(query, slice, [&](int /*line*/, int /*group*/, int /*first*/, int places) { count += places; });
+    for_each_run(query, stripe, [&](int /*line*/, int /*group*/, int /*first*/, int places) { count += places; });
     if (count > 0) atomicAdd(counts + query, count);
   }
 
-  __device__ void operator()(Allot, Index query, Index /*col*/) const {
+  __device__ void allot(Index query) const {
     const bool listed = reaches[query] != nowhere && counts[query] <= most_listed;
     const unsigned size = listed ? counts[query] : 0;
     // One addition for a warp, which also keeps neighboring queries' entries together.
@@ -214,11 +204,11 @@ struct Listing {
     }
     if (listed && start < list.capacity) list.extent->unused = list.capacity - start;
     reaches[query] = nowhere;
-    leftovers.rows[atomicAdd(leftovers.count, 1)] = list.queries.origin(query);
+    leftovers.rows[atomicAdd(leftovers.count, 1)] = list.queries.origin[query];
   }
 
-  __device__ void operator()(Fill, Index query, Index slice) const {
-    for_each_run(query, slice, [&](int line, int group, int first, int places) {
+  __device__ void fill(Index query, Index stripe) const {
+    for_each_run(query, stripe, [&](int line, int group, int first, int places) {
       const Index start = atomicAdd(counts + query, places);
 #pragma unroll 1
       for (int p = 0; p < places; ++p) {
@@ -227,14 +217,6 @@ struct Listing {
                        filter.point_biases[point] < Format<float>::infinity);
       }
     });
-  }
-
-  __device__ void operator()(AllFour, Index query, Index slice) const {
-    const Listing& pass = *this;
-    pass(Bound{}, query, slice);
-    pass(Count{}, query, slice);
-    pass(Allot{}, query, slice);
-    pass(Fill{}, query, slice);
   }
 };
 

@@ -1,7 +1,7 @@
 // Reduces patches of dot products to the nearest point of each small group, and bounds what that says.
 #pragma once
 
-#include "cuda/pairs/tensor/mainloop/formats.cuh"
+#include "cuda/pairs/tensor/mainloop/panels.cuh"
 
 namespace eigenlift::detail::gpu {
 
@@ -104,8 +104,8 @@ struct FilterEpilogue {
   const float* point_biases;  ///< Each squared norm less its margin, or infinity for a point that is left out.
   const float* query_biases;
   Record* records;   ///< By line, query and group.
-  Record* minima;    ///< The same by slice, where the lines are dealt into the slices in turn.
-  unsigned slices;   ///< A power of two.
+  Record* minima;    ///< The same by stripe, where the lines are dealt into the stripes in turn.
+  unsigned stripes;  ///< A power of two.
   unsigned queries;  ///< With their padding.
 
   using PointData = float;
@@ -137,7 +137,7 @@ struct FilterEpilogue {
     for (int i = 0; i < 2; ++i) {
       const Record record = record_of(keys[i]);
       records[std::size_t{line} * (4 * queries) + place + i * warp_size] = record;
-      atomicMin(&minima[std::size_t{line & (slices - 1)} * (4 * queries) + place + i * warp_size].bits, record.bits);
+      atomicMin(&minima[std::size_t{line & (stripes - 1)} * (4 * queries) + place + i * warp_size].bits, record.bits);
     }
   }
 };

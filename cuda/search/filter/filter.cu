@@ -9,8 +9,8 @@
 #include "cuda/search/filter/candidates.cuh"
 #include "cuda/search/filter/filter.hpp"
 #include "cuda/search/filter/pack.cuh"
-#include "cuda/search/select/nearest.hpp"
-#include "src/points/tiles.hpp"
+#include "cuda/search/select/search.hpp"
+#include "src/runtime/tiles.hpp"
 
 namespace eigenlift::detail::gpu {
 namespace {
@@ -24,21 +24,43 @@ Index padded(Index points) { return round_up(points, block_points); }
 int power_of_two_from(Index least) { return static_cast<int>(cuda::std::bit_ceil(static_cast<unsigned>(least))); }
 Index wanted_of(const NeighborJob& job) { return job.indices.cols + (job.self ? 1 : 0); }
 
-/// Runs one pass of a struct that has several.
-template <class Pass, class Passes>
-struct PassKernel {
-  Passes passes;
-
-  __device__ void operator()(Index i, Index j, Index /*member*/) const { passes(Pass{}, i, j); }
-};
+template <class T>
+void gather(const Launcher& launcher, const Rows<T>& rows, Strided<T> to) {
+  launcher.for_each({rows.count, rows.d}, [=] __device__(Index i, Index k, Index) { to(i, k) = rows(i)[k]; });
+}
 
 template <class T>
-struct GatherKernel {
-  Rows<T> rows;
-  Strided<T> to;
+void leave_out_surplus(const Launcher& launcher, const Copies<T>& copies) {
+  launcher.for_each({copies.points.count, 1}, [=] __device__(Index i, Index, Index) { copies.enter(i); });
+  launcher.for_each({copies.points.count, 1}, [=] __device__(Index i, Index, Index) { copies.judge(i); });
+}
 
-  __device__ void operator()(Index i, Index k, Index /*member*/) const { to(i, k) = rows(i)[k]; }
-};
+/// From the records of a batch of queries to their neighbors.
+template <class T>
+void settle(const Launcher& launcher, const Listing<T>& listing) {
+  const Finalists<T> list = listing.list;
+  const Index n = list.queries.count;
+  const Index stripes = listing.filter.stripes;
+  const Index buckets = listing.bucket_count;
+  set_bytes(launcher.stream(), list.extent, 1, 0);
+  if (stripes == 1) {  // A query then needs nothing of any other thread.
+    launcher.for_each({n, 1}, [=] __device__(Index query, Index, Index) {
+      listing.bound(query, 0);
+      listing.count(query, 0);
+      listing.allot(query);
+      listing.fill(query, 0);
+    });
+  } else {
+    if (stripes > buckets)
+      launcher.for_each({n, buckets}, [=] __device__(Index q, Index b, Index) { listing.merge(q, b); });
+    launcher.for_each({n, buckets}, [=] __device__(Index q, Index b, Index) { listing.bound(q, b); });
+    launcher.for_each({n, stripes}, [=] __device__(Index q, Index s, Index) { listing.count(q, s); });
+    launcher.for_each({n, 1}, [=] __device__(Index q, Index, Index) { listing.allot(q); });
+    launcher.for_each({n, stripes}, [=] __device__(Index q, Index s, Index) { listing.fill(q, s); });
+  }
+  launcher.for_each({list.capacity, 1}, [=] __device__(Index entry, Index, Index) { list.measure(entry); });
+  launcher.for_each({list.capacity, 1}, [=] __device__(Index entry, Index, Index) { list.rank(entry); });
+}
 
 template <class Layout>
 Margins margins_for(Index d, const Card& card) {
@@ -53,15 +75,9 @@ Margins margins_for(Index d, const Card& card) {
 }
 
 template <class T>
-class Search {
+class Search : JobContext {
  public:
-  Search(const JobContext& context, const NeighborJob& job)
-      : stream_(context.stream),
-        device_(context.device),
-        paths_(context.paths),
-        job_(job),
-        card_(context.card()),
-        queries_(job.queries) {}
+  Search(const JobContext& context, const NeighborJob& job) : JobContext(context), job_(job), queries_(job.queries) {}
 
   /// Returns false, having written nothing, if the memory cannot be had.
   bool run() {
@@ -72,36 +88,18 @@ class Search {
       workspace.reserve(leftovers.rows, n);
       workspace.reserve(leftovers.count, 1);
     }
-    if (!workspace.try_allocate(device_)) return false;
-    set_bytes(stream_, radii_, n, 0xff);
+    if (!workspace.try_allocate(device)) return false;
+    set_bytes(stream, radii_, n, 0xff);
 
-    if (paths_.tier != Tier::split_half && !round<SingleHalf>(leftovers_[0])) return false;
+    if (paths.tier != Tier::split_half && !round<SingleHalf>(leftovers_[0])) return false;
     const Index after_first = queries_.count;
     if (queries_.count > 0) round<SplitHalf>(leftovers_[1]);
-    if (paths_.reports) paths_.unsettled = {after_first, queries_.count};
+    if (paths.reports) paths.unsettled = {after_first, queries_.count};
     if (queries_.count > 0) search_the_rest();
     return true;
   }
 
  private:
-  template <class Pass, class Passes>
-  void pass(Pass, const Passes& passes, Index rows, Index cols = 1) {
-    Launcher(stream_).for_each({rows, cols}, PassKernel<Pass, Passes>{passes});
-  }
-
-  Finalists<T> empty_list() const {
-    const auto k = static_cast<unsigned>(job_.indices.cols);
-    return {queries_,
-            Rows<T>(job_.points),
-            SumOfSquares<T>(job_.metric, queries_.d),
-            Strided<Index>(job_.indices),
-            Strided<T>(job_.distances),
-            k,
-            job_.seeded ? k : 0,
-            job_.first_index,
-            job_.self.value_or(INT64_MIN)};
-  }
-
   /// Settles what it can of `queries_`, waits, and leaves the rest there. Returns false if it has no memory.
   template <class Layout>
   bool round(const Leftovers& leftovers) {
@@ -109,7 +107,10 @@ class Search {
     const Index m = job_.points.rows;
     const Index wanted = wanted_of(job_);
     const Index steps = steps_for<Layout>(queries_.d);
-    Listing<T> listing{empty_list()};
+    const auto k = static_cast<unsigned>(job_.indices.cols);
+    Listing<T> listing{{queries_, Rows<T>(job_.points), SumOfSquares<T>(job_.metric, queries_.d),
+                        Strided<Index>(job_.indices), Strided<T>(job_.distances), k, job_.seeded ? k : 0,
+                        job_.first_index, job_.self.value_or(INT64_MIN)}};
     Finalists<T>& list = listing.list;
     listing.margins = margins_for<Layout>(queries_.d, card_);
     listing.line_points = half_patch_width(card_);
@@ -119,11 +120,11 @@ class Search {
     listing.most_listed = 40 * wanted + std::clamp<Index>(m / (fine ? 32 : 256), 64, 4096);
     listing.radii = radii_;
     listing.leftovers = leftovers;
-    // A bucket for each neighbor gives a bound near the k-th distance. A slice is quick to read if it has few lines.
-    constexpr Index slice_lines = 32;
+    // A bucket for each neighbor gives a bound near the k-th distance. A stripe is quick to read if it has few lines.
+    constexpr Index stripe_lines = 32;
     listing.bucket_count = power_of_two_from(std::min<Index>(wanted, listing.lines));
-    const unsigned slices = std::max<Index>(listing.bucket_count, power_of_two_from(listing.lines / slice_lines));
-    const bool bucketed = slices > static_cast<unsigned>(listing.bucket_count);
+    const unsigned stripes = std::max<Index>(listing.bucket_count, power_of_two_from(listing.lines / stripe_lines));
+    const bool bucketed = stripes > static_cast<unsigned>(listing.bucket_count);
 
     FilterPack<T> points{list.points, nullptr, nullptr, 1 - listing.margins.product};
     FilterPack<T> queries = points;
@@ -143,7 +144,7 @@ class Search {
     const Index listed_each =
         std::min<Index>(listing.most_listed, fine ? 48 * wanted + m / 64 : 8 * wanted + std::min<Index>(m / 64, 512));
     const Index bytes_each =
-        steps * line_bytes + 16 * (listing.lines + slices + listing.bucket_count) + 20 * listed_each + 20;
+        steps * line_bytes + 16 * (listing.lines + stripes + listing.bucket_count) + 20 * listed_each + 20;
     constexpr Index roundings = 4096;
     const Index budget = job_.budget.share(Use::filter_queries, workspace.bytes() + row_bytes + roundings);
     const Index fitting = budget / bytes_each / block_points * block_points;
@@ -152,7 +153,7 @@ class Search {
     workspace.reserve(queries.panels, batch * steps * line_bytes);
     workspace.reserve(queries.biases, batch);
     workspace.reserve(listing.filter.records, 4 * batch * listing.lines);
-    workspace.reserve(listing.filter.minima, 4 * batch * slices);
+    workspace.reserve(listing.filter.minima, 4 * batch * stripes);
     workspace.reserve(listing.buckets, bucketed ? batch * listing.bucket_count : 0);
     workspace.reserve(listing.reaches, batch);
     workspace.reserve(listing.counts, batch);
@@ -161,84 +162,58 @@ class Search {
     workspace.reserve(list.owners, list.capacity);
     workspace.reserve(list.ranges, batch);
     workspace.reserve(list.extent, 1);
-    if (!workspace.try_allocate(device_)) return false;
+    if (!workspace.try_allocate(device)) return false;
     if (!bucketed) listing.buckets = reinterpret_cast<typename Listing<T>::Line*>(listing.filter.minima);
-    const std::optional<Array> rows = row_bytes > 0 ? aligned_rows(device_, job_.points) : std::nullopt;
+    const std::optional<Array> rows = row_bytes > 0 ? aligned_rows(device, job_.points) : std::nullopt;
     if (rows) list.points = Rows<T>(*rows);
 
     // Only a query's distance from the center enters its margins, so the queries set that.
-    find_centers<T>(stream_, {{queries_, queries_}, queries_.d, 1, center}, steps * Layout::coordinates);
-    launch(stream_, scale_kernel<T>, 1, warp_size * warp_size, list.points, center, scale);
+    find_centers<T>(stream, {{queries_, queries_}, queries_.d, 1, center}, steps * Layout::coordinates);
+    launch(stream, scale_kernel<T>, 1, warp_size * warp_size, list.points, center, scale);
     points.center = queries.center = center;
     points.scale = queries.scale = listing.scale = scale;
-    pack_for_filter<Layout>(stream_, points);
+    pack_for_filter<Layout>(stream, points);
     if constexpr (fine) {
       copies.biases = points.biases;
-      set_bytes(stream_, copies.table, m, 0xff);
-      pass(typename Copies<T>::Enter{}, copies, m);
-      pass(typename Copies<T>::Judge{}, copies, m);
+      set_bytes(stream, copies.table, m, 0xff);
+      leave_out_surplus(Launcher(stream), copies);
     }
 
-    set_bytes(stream_, leftovers.count, 1, 0);
+    set_bytes(stream, leftovers.count, 1, 0);
     for (Index first = 0; first < queries_.count; first += batch) {
       queries.rows = list.queries = queries_.part(first, batch);
       const Index height = padded(list.queries.count);
-      pack_for_filter<Layout>(stream_, queries);
+      pack_for_filter<Layout>(stream, queries);
       FilterEpilogue& filter = listing.filter;
-      filter = {points.biases, queries.biases, filter.records, filter.minima, slices, static_cast<unsigned>(height)};
-      set_bytes(stream_, filter.minima, 4 * height * filter.slices, 0x7f);  // Beyond any key that counts.
+      filter = {points.biases, queries.biases, filter.records, filter.minima, stripes, static_cast<unsigned>(height)};
+      set_bytes(stream, filter.minima, 4 * height * filter.stripes, 0x7f);  // Beyond any key that counts.
       // A band as wide as the grid lets each block keep its points while the queries pass.
-      const TileSchedule schedule{{points.panels, static_cast<unsigned>(padded(m) / block_points), 0},
-                                  {queries.panels, static_cast<unsigned>(height / block_points), 0},
-                                  static_cast<int>(steps),
-                                  1,
-                                  false,
-                                  static_cast<unsigned>(steps <= 4 ? card_.multiprocessors : 8)};
-      launch_tiles<Layout>(stream_, card_, schedule, listing.filter);
-      settle(listing);
+      const auto band = static_cast<unsigned>(steps <= 4 ? card_.multiprocessors : 8);
+      const Panels x{points.panels, static_cast<unsigned>(padded(m) / block_points), 0};
+      const Panels y{queries.panels, static_cast<unsigned>(height / block_points), 0};
+      launch_tiles<Layout>(stream, card_, {x, y, static_cast<int>(steps), 1, false, band}, listing.filter);
+      settle(Launcher(stream), listing);
     }
-    queries_.chosen = leftovers.rows;
-    queries_.count = peek<Index>(device_, {leftovers.count, ScalarType::index, 1, 1}).front();
+    queries_.origin.chosen = leftovers.rows;
+    queries_.count = peek<Index>(device, {leftovers.count, ScalarType::index, 1, 1}).front();
     return true;
-  }
-
-  void settle(const Listing<T>& listing) {
-    using Passes = Listing<T>;
-    const Finalists<T>& list = listing.list;
-    const Index n = list.queries.count;
-    set_bytes(stream_, list.extent, 1, 0);
-    if (listing.filter.slices == 1) {
-      pass(typename Passes::AllFour{}, listing, n);
-    } else {
-      if (listing.filter.slices > static_cast<unsigned>(listing.bucket_count))
-        pass(typename Passes::Merge{}, listing, n, listing.bucket_count);
-      pass(typename Passes::Bound{}, listing, n, listing.bucket_count);
-      pass(typename Passes::Count{}, listing, n, listing.filter.slices);
-      pass(typename Passes::Allot{}, listing, n);
-      pass(typename Passes::Fill{}, listing, n, listing.filter.slices);
-    }
-    pass(typename Finalists<T>::Measure{}, list, list.capacity);
-    pass(typename Finalists<T>::Rank{}, list, list.capacity);
   }
 
   void search_the_rest() {
     const Index fitting = job_.budget.share(Use::filter_queries) / 4 / (queries_.d * Index{sizeof(T)});
     const Index batch = std::clamp<Index>(fitting, 1, queries_.count);
-    const Array gathered = allocate(device_, scalar_type<T>, batch, queries_.d, "knn: the workspace");
+    const Array gathered = allocate(device, scalar_type<T>, batch, queries_.d, "knn: the workspace");
     NeighborJob rest = job_;
     for (Index first = 0; first < queries_.count; first += batch) {
       const Rows<T> part = queries_.part(first, batch);
       rest.queries = rows_of(gathered, 0, part.count);
-      Launcher(stream_).for_each({part.count, part.d}, GatherKernel<T>{part, Strided<T>(gathered)});
-      search_directly(stream_, device_, rest, part.chosen + first);
+      gather(Launcher(stream), part, Strided<T>(gathered));
+      search_directly(stream, device, rest, part.origin.chosen + first);
     }
   }
 
-  Stream& stream_;
-  Device& device_;
-  PathOptions& paths_;
   const NeighborJob& job_;
-  const Card card_;
+  const Card card_ = card();
   Rows<T> queries_;  ///< Those that are not settled yet.
   double* radii_ = nullptr;
   Leftovers leftovers_[2] = {};

@@ -82,9 +82,6 @@ void pack_for_filter(const Stream& stream, const FilterPack<T>& job) {
 /// Collisions in the table only let surplus points stay.
 template <class T>
 struct Copies {
-  struct Enter {};
-  struct Judge {};
-
   Rows<T> points;
   unsigned wanted;
   unsigned* hashes = nullptr;
@@ -94,7 +91,7 @@ struct Copies {
   __device__ unsigned lot(Index i) const { return draw(i, wanted); }
   __device__ unsigned& slot(unsigned hash, unsigned lot) const { return table[draw(hash + lot, points.count)]; }
 
-  __device__ void operator()(Enter, Index i, Index /*col*/) const {
+  __device__ void enter(Index i) const {
     std::uint64_t hash = 0;
     for (Index k = 0; k < points.d; k += piece_size) {
       T piece[piece_size];
@@ -107,7 +104,7 @@ struct Copies {
     if (i < __ldcg(&first)) atomicMin(&first, static_cast<unsigned>(i));
   }
 
-  __device__ void operator()(Judge, Index i, Index /*col*/) const {
+  __device__ void judge(Index i) const {
     for (unsigned l = 0; l < wanted; ++l) {
       const unsigned first = slot(hashes[i], l);
       if (first >= i || hashes[first] != hashes[i] || lot(first) != l) return;

@@ -4,46 +4,46 @@
 // them reads before the last has finished writing, which crashes a search beside a download.
 #pragma once
 
+#include "cuda/runtime/launcher.cuh"
 #include "src/search/ranking.hpp"
 
 namespace eigenlift::detail::gpu {
 
-/// One pass of a merge sort, with a thread to a finalist, whose place is the number of those that rank before it.
-/// The finalists lie in sorted pieces, and only the first k of a piece are kept.
-struct MergeKernel {
-  static constexpr int ways = 8;
+/// Sorts each query's `run` finalists as far as the first k, with `to` as a second buffer, and returns where they are.
+///
+/// Each pass merges eight sorted pieces, with a thread to a finalist, whose place is the number of those that rank
+/// before it. Only the first k of a piece are kept.
+inline const Candidate* sort_finalists(const Launcher& launcher, Candidate* from, Candidate* to, Index queries,
+                                       Index run, Index k) {
+  constexpr int ways = 8;
+  for (Index width = 1; width < run; width *= ways, std::swap(from, to)) {
+    launcher.for_each({run, queries}, [=] __device__(Index e, Index query, Index /*member*/) {
+      if ((e & (width - 1)) >= k) return;
+      const Candidate* const finalists = from + query * run;
+      const Candidate own = finalists[e];
+      const Index first = e & ~(ways * width - 1);
+      const Index kept = smaller(width, k);
 
-  Candidate* from;
-  Candidate* to;
-  Index run;    ///< The finalists of a query.
-  Index width;  ///< Of a piece: a power of `ways`.
-  Index k;
-
-  __device__ void operator()(Index e, Index query, Index /*member*/) const {
-    if ((e & (width - 1)) >= k) return;
-    const Candidate* const finalists = from + query * run;
-    const Candidate own = finalists[e];
-    const Index first = e & ~(ways * width - 1);
-    const Index kept = smaller(width, k);
-
-    // A binary search in each piece. They go in step, so that their loads overlap.
-    Index before[ways] = {};
-    for (Index step = Index{1} << (63 - __clzll(kept)); step > 0; step /= 2) {
+      // A binary search in each piece. They go in step, so that their loads overlap.
+      Index before[ways] = {};
+      for (Index step = Index{1} << (63 - __clzll(kept)); step > 0; step /= 2) {
 #pragma unroll
-      for (int piece = 0; piece < ways; ++piece) {
-        const Index count = before[piece] + step;
-        const Index last = first + piece * width + count - 1;
-        const bool exists = count <= kept && last < run;
-        const Candidate other = finalists[exists ? last : e];
-        const bool earlier = last < e ? !(own < other) : other < own;  // Blanks are equal, and keep their order.
-        if (exists && earlier) before[piece] = count;
+        for (int piece = 0; piece < ways; ++piece) {
+          const Index count = before[piece] + step;
+          const Index last = first + piece * width + count - 1;
+          const bool exists = count <= kept && last < run;
+          const Candidate other = finalists[exists ? last : e];
+          const bool earlier = last < e ? !(own < other) : other < own;  // Blanks are equal, and keep their order.
+          if (exists && earlier) before[piece] = count;
+        }
       }
-    }
-    Index place = 0;
+      Index place = 0;
 #pragma unroll
-    for (const Index count : before) place += count;
-    if (place < k) to[query * run + first + place] = own;
+      for (const Index count : before) place += count;
+      if (place < k) to[query * run + first + place] = own;
+    });
   }
-};
+  return from;
+}
 
 }  // namespace eigenlift::detail::gpu

@@ -2,50 +2,18 @@
 #include <algorithm>
 #include <climits>
 #include <cmath>
-#include <utility>
 
 #include "cuda/search/select/merge.cuh"
-#include "cuda/search/select/nearest.hpp"
 #include "cuda/search/select/search.hpp"
 #include "cuda/search/select/top_k.cuh"
 #include "eigenlift/core/errors.hpp"
-#include "src/points/tiles.hpp"
 #include "src/runtime/array.hpp"
+#include "src/runtime/tiles.hpp"
 
 namespace eigenlift::detail::gpu {
 namespace {
 
 constexpr const char* purpose = "knn: the workspace for a query's candidates";
-
-/// Copies a query's present neighbors to the end of its finalists.
-template <class T>
-struct SeedKernel {
-  Strided<const Index> indices;
-  Strided<const T> distances;
-  Candidate* seeds;
-  Index run;
-  ResultRows rows;
-
-  __device__ void operator()(Index query, Index j, Index /*member*/) const {
-    seeds[query * run + j] = {Keys<T>::of(distances(rows[query], j)), indices(rows[query], j)};
-  }
-};
-
-/// Takes the first k of a query's sorted finalists.
-template <class T>
-struct WinnerKernel {
-  const Candidate* finalists;
-  Index run;
-  Strided<Index> indices;
-  Strided<T> distances;
-  ResultRows rows;
-
-  __device__ void operator()(Index query, Index j, Index /*member*/) const {
-    const Candidate winner = j < run ? finalists[query * run + j] : blank<T>();
-    indices(rows[query], j) = winner.index;
-    distances(rows[query], j) = Keys<T>::distance(winner.key);
-  }
-};
 
 /// The fewest queries to a block that leave no last wave of blocks nearly empty.
 int queries_per_block(Index n, const SearchShape& shape) {
@@ -61,13 +29,10 @@ SearchPlan plan_with(Index splits, const NeighborJob& job, const SearchShape& sh
   const Index room = 2 * k + 4 * static_cast<Index>(std::sqrt(k)) + warp_size;
   const Index kept = std::min(k, seen);
   const Index capacity = std::min(room, seen);
+  const Index run = splits * kept + (job.seeded ? k : 0);
   if (capacity > INT_MAX / 2) throw OutOfMemory(std::string(purpose) + " is too large: it would hold over 2^30");
-  return {order,
-          queries_per_block(job.queries.rows, shape),
-          static_cast<int>(splits),
-          static_cast<int>(kept),
-          static_cast<int>(capacity),
-          splits * kept + (job.seeded ? k : 0)};
+  const int queries = queries_per_block(job.queries.rows, shape);
+  return {order, queries, static_cast<int>(splits), static_cast<int>(kept), static_cast<int>(capacity), run};
 }
 
 /// The candidates of a query beside its finalists: first its lists, and then the merge's second buffer.
@@ -106,19 +71,21 @@ void run(Stream& stream, Device& device, const NeighborJob& job, SearchPlan plan
   const Array spare = allocate_candidates(device, n * spare_per_query(plan));
   plan.finalists = static_cast<Candidate*>(finalists.data);
   plan.lists = static_cast<Candidate*>(spare.data);
-  if (job.seeded) {
-    launcher.for_each({n, k}, SeedKernel<T>{Strided<const Index>(job.indices), Strided<const T>(job.distances),
-                                            plan.finalists + plan.run - k, plan.run, plan.rows});
-  }
+  const Strided<Index> indices(job.indices);
+  const Strided<T> distances(job.distances);
+  const auto seed = [=] __device__(Index query, Index j, Index /*member*/) {
+    plan.finalists[(query + 1) * plan.run - k + j] = {Keys<T>::of(distances(plan.rows[query], j)),
+                                                      indices(plan.rows[query], j)};
+  };
+  if (job.seeded) launcher.for_each({n, k}, seed);
   search<T>(stream, job, plan);
 
-  MergeKernel merge{plan.finalists, plan.lists, plan.run, 1, k};
-  for (; merge.width < plan.run; merge.width *= MergeKernel::ways) {
-    launcher.for_each({plan.run, n}, merge);
-    std::swap(merge.from, merge.to);
-  }
-  launcher.for_each(
-      {n, k}, WinnerKernel<T>{merge.from, plan.run, Strided<Index>(job.indices), Strided<T>(job.distances), plan.rows});
+  const Candidate* const sorted = sort_finalists(launcher, plan.finalists, plan.lists, n, plan.run, k);
+  launcher.for_each({n, k}, [=] __device__(Index query, Index j, Index /*member*/) {
+    const Candidate winner = j < plan.run ? sorted[query * plan.run + j] : blank<T>();
+    indices(plan.rows[query], j) = winner.index;
+    distances(plan.rows[query], j) = Keys<T>::distance(winner.key);
+  });
 }
 
 }  // namespace

@@ -36,12 +36,10 @@ SearchShape search_shape(const Stream& stream, const NeighborJob& job) {
 template <class T>
 void search(const Stream& stream, const NeighborJob& job, const SearchPlan& plan) {
   const Index n = job.queries.rows;
-  const SearchArguments<T> arguments{Pairs<T>({job.metric, job.points, job.queries, {}}),
-                                     ReadOrder::of(job.points, job.queries),
-                                     job.first_index,
-                                     job.self ? *job.self - job.first_index : -job.indices.rows,
-                                     job.seeded,
-                                     plan};
+  const Pairs<T> pairs({job.metric, job.points, job.queries, {}});
+  const Index first_self = job.self ? *job.self - job.first_index : -job.indices.rows;
+  const SearchArguments<T> arguments{
+      pairs, ReadOrder::of(job.points, job.queries), job.first_index, first_self, job.seeded, plan};
   with_search_kernel<T>(job, [&](auto kernel, int threads, const auto& metric, int /*points*/, int /*queries*/) {
     launch(stream, kernel, dim3(divide_up(n, plan.queries), plan.splits), threads, arguments, metric);
   });

@@ -1,6 +1,7 @@
-// The search kernels for one scalar type. Each type is compiled in a file of its own.
+// Nearest neighbors by direct distances. The kernels for each scalar type are compiled in a file of their own.
 #pragma once
 
+#include "cuda/pairs/job_context.hpp"
 #include "cuda/runtime/stream.hpp"
 #include "src/search/backend.hpp"
 #include "src/search/ranking.hpp"
@@ -15,16 +16,6 @@ struct SearchShape {
   int resident_blocks;  ///< Of the whole GPU.
 };
 
-/// The rows of a job's results that a search fills: those from `first` on, or those that a list names from there on.
-struct ResultRows {
-  const unsigned* chosen = nullptr;
-  Index first = 0;
-
-  EIGENLIFT_HOST_DEVICE Index operator[](Index query) const {
-    return chosen == nullptr ? first + query : chosen[first + query];
-  }
-};
-
 /// A block takes a tile of queries through one split, a stretch of the order of the points, and keeps a TopK for each.
 struct SearchPlan {
   TileOrder order;
@@ -33,7 +24,7 @@ struct SearchPlan {
   int kept;      ///< How many points a split finds for a query: k, unless it has fewer.
   int capacity;  ///< Of a list.
   Index run;     ///< A query's finalists: each split's, and then the seeds in order.
-  ResultRows rows = {};
+  RowMap rows = {};
   Candidate* lists = nullptr;
   Candidate* finalists = nullptr;
 };
@@ -44,5 +35,9 @@ SearchShape search_shape(const Stream& stream, const NeighborJob& job);
 /// Fills in each split's finalists. The seeds are there already.
 template <class T>
 void search(const Stream& stream, const NeighborJob& job, const SearchPlan& plan);
+
+/// Does any job, without waiting for the GPU. Its workspace shrinks to the budget. With `chosen`, the queries are
+/// only some of those that have results, and it lists the row of each.
+void search_directly(Stream& stream, Device& device, const NeighborJob& job, const unsigned* chosen = nullptr);
 
 }  // namespace eigenlift::detail::gpu

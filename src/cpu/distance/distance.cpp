@@ -26,15 +26,12 @@ class CpuDistance final : public PortableDistance<Launcher, false> {
     constexpr Index panel = DistanceBlock::widest_panel;
     Index side = DistanceBlock::most_points;
     while (side > panel && divide_up(n, side) * divide_up(m, side) * count < Index{4} * (threads - 1)) side /= 2;
-    const Index down = divide_up(n, side);
-    const Index across = divide_up(m, side);
+    const TileGrid tiles{{n, m}, side, side};
 
     const Scratch empty(job.x, std::min(side, n), std::min(side, m));
-    parallel_for_with(empty, down * across * count, threads, [&](Index task, Scratch& scratch) {
-      const Index row = task % down * side;
-      const Index col = task / down % across * side;
-      if (job.condensed && row < col) return;
-      scratch.compute(job, task / down / across, row, col, std::min(side, n - row), std::min(side, m - col));
+    parallel_for_with(empty, tiles.count() * count, threads, [&](Index task, Scratch& scratch) {
+      const Window tile = tiles[task % tiles.count()];
+      if (!job.condensed || tile.origin.row >= tile.origin.col) scratch.compute(job, task / tiles.count(), tile);
     });
   }
 
@@ -44,8 +41,8 @@ class CpuDistance final : public PortableDistance<Launcher, false> {
   void normalize(const View& points, PointForm how, const double* root_weights) override {
     with_real(points.type, [&](auto tag) {
       using T = typename decltype(tag)::type;
-      for_each_loop({points.rows, 1}, 10 + 2 * points.cols,
-                    NormalizeKernel<T>{static_cast<T*>(points.data), points.cols, how, root_weights});
+      launcher_.for_each({points.rows, 1, 1, nanoseconds(10 + 2 * points.cols)},
+                         NormalizeKernel<T>{static_cast<T*>(points.data), points.cols, how, root_weights});
     });
   }
 };

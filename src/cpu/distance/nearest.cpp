@@ -97,7 +97,6 @@ class Search {
   /// too.
   Lists walk(Index first, Index width, Index split, Index splits, Scratch& scratch) const {
     const Index k = job_.indices.cols;
-    const Index d = job_.points.cols;
     Lists lists(static_cast<std::size_t>(width), TopK<T>(k));
     for (Index q = 0; job_.seeded && split == 0 && q < width; ++q) {
       for (Index j = 0; j < k; ++j) lists[q].insert({Keys<T>::of(distances_(first + q, j)), indices_(first + q, j)});
@@ -108,8 +107,8 @@ class Search {
       const Index row = order_.tile(visit) * height;
       const Index rows = std::min(height, job_.points.rows - row);
       const View out{tile.data(), job_.points.type, rows, width, 1, height};
-      scratch.compute({job_.metric, job_.points.block(row, 0, rows, d), job_.queries.block(first, 0, width, d), out}, 0,
-                      0, 0, rows, width);
+      scratch.compute({job_.metric, rows_of(job_.points, row, rows), rows_of(job_.queries, first, width), out}, 0,
+                      {rows, width});
       for (Index q = 0; q < width; ++q)
         lists[q].insert(&tile[q * height], rows, job_.first_index + row, job_.self ? *job_.self + first + q : -1);
     }

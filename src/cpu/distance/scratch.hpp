@@ -8,7 +8,7 @@
 #include "src/runtime/budget.hpp"
 #include "src/runtime/host_memory.hpp"
 #include "src/runtime/parallel.hpp"
-#include "src/runtime/portable.hpp"
+#include "src/runtime/tiles.hpp"
 
 namespace eigenlift::detail::cpu {
 
@@ -28,9 +28,10 @@ class Scratch {
     return memory_ != nullptr;
   }
 
-  void compute(const DistanceJob& job, Index member, Index row, Index col, Index height, Index width) {
+  void compute(const DistanceJob& job, Index member, const Window& tile) {
     auto* const start = static_cast<std::byte*>(memory_.get());
-    kernels().distances(job, {member, row, col, height, width, start, start + point_bytes_});
+    kernels().distances(job,
+                        {member, tile.origin.row, tile.origin.col, tile.rows, tile.cols, start, start + point_bytes_});
   }
 
  private:

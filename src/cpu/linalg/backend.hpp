@@ -17,6 +17,7 @@ class CpuLinalg final : public LinalgBackend {
  public:
   // products.cpp
   void gemm(Number alpha, const View& a, const View& b, Number beta, const View& c) override;
+  ProbeBackend& probes() override;
 
   // solvers.cpp
   std::optional<BadPivot> cholesky(const View& a) override;
@@ -36,9 +37,6 @@ class CpuLinalg final : public LinalgBackend {
 
   // svd.cpp
   bool svd(Driver driver, const View& a, const View& values, const View& u, const View& v) override;
-
-  // probes.cpp
-  ProbeBackend& probes() override;
 };
 
 }  // namespace eigenlift::detail::cpu

@@ -6,7 +6,7 @@
 #include "src/cpu/kernels/kernels.hpp"
 #include "src/runtime/host_memory.hpp"
 #include "src/runtime/parallel.hpp"
-#include "src/runtime/portable.hpp"
+#include "src/runtime/tiles.hpp"
 
 namespace eigenlift::detail::cpu {
 namespace {
@@ -19,7 +19,6 @@ double cost_of(Index rows, Index cols, Index depth) {
   return 0.05 * static_cast<double>(rows + 4) * static_cast<double>(cols + 4) * static_cast<double>(depth);
 }
 
-View rows_of(const View& a, Index first, Index count) { return a.block(first, 0, count, a.cols); }
 View cols_of(const View& a, Index first, Index count) { return a.block(0, first, a.rows, count); }
 
 template <class T>

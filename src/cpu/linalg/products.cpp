@@ -1,8 +1,9 @@
-// Products.
+// Products, and the tests of results.
 #include "src/cpu/areas.hpp"
+#include "src/cpu/launcher.hpp"
 #include "src/cpu/linalg/backend.hpp"
 #include "src/cpu/linalg/eigen.hpp"
-#include "src/runtime/portable.hpp"
+#include "src/dense/probe_kernels.hpp"
 
 namespace eigenlift::detail::cpu {
 
@@ -18,6 +19,11 @@ void CpuLinalg::gemm(Number alpha, const View& a, const View& b, Number beta, co
     });
     multiply(alpha, a.member(k), b.member(k), c.member(k));
   });
+}
+
+ProbeBackend& CpuLinalg::probes() {
+  static auto* const backend = new PortableProbes<Launcher>(Launcher(), 1);  // Outlives every global object.
+  return *backend;
 }
 
 LinalgBackend& linalg() {

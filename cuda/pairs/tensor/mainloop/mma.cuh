@@ -1,7 +1,7 @@
 // The main loop on mma.sync, for every card from sm_80 on.
 #pragma once
 
-#include "cuda/pairs/tensor/mainloop/formats.cuh"
+#include "cuda/pairs/tensor/mainloop/panels.cuh"
 
 namespace eigenlift::detail::gpu::mma {
 

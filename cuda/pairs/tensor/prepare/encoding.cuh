@@ -4,7 +4,7 @@
 #include <cuda_fp16.h>
 
 #include "cuda/pairs/direct/rows.cuh"
-#include "cuda/pairs/tensor/mainloop/formats.cuh"
+#include "cuda/pairs/tensor/mainloop/panels.cuh"
 
 namespace eigenlift::detail::gpu {
 

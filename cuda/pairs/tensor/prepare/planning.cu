@@ -1,4 +1,4 @@
-#include "cuda/pairs/tensor/mainloop/formats.cuh"
+#include "cuda/pairs/tensor/mainloop/panels.cuh"
 #include "cuda/pairs/tensor/prepare/planning.cuh"
 
 namespace eigenlift::detail::gpu {

@@ -8,39 +8,6 @@ namespace {
 Index distinct_members(const View& points) { return points.batch_stride == 0 ? 1 : points.count; }
 Index aligned_length(const View& points) { return round_up(points.cols, 16 / size_of(points.type)); }
 
-/// A warp to a column, with a sampled point in each lane.
-template <class T>
-struct CenterKernel {
-  Points<T> points;
-
-  __device__ void operator()(Index lane, Index k, Index center) const {
-    const auto& side = points.sides[lane % 2];
-    const Index member = points.center_stride == 0 ? draw(100 + lane, points.members) : center;
-    const T value = k < points.d ? side(draw(lane, side.count), member)[k] : T(0);
-    const T median = warp_median(value, magnitude(value) <= Format<T>::largest);
-    if (lane == 0) points.centers[center * points.center_stride + k] = median;
-  }
-};
-
-/// A warp to an entry of the lower triangle. Each row of it is paired with the one that completes it to a full line.
-template <class T>
-struct GramKernel {
-  Points<T> points;
-  double* gram;
-
-  __device__ void operator()(Index lane, Index along, Index line) const {
-    const int i = along <= line ? line : sample_size - 1 - line;
-    const int j = along <= line ? along : sample_size - along;
-    const Sampled<T> a(points, i);
-    const Sampled<T> b(points, j);
-    double sum = 0;
-#pragma unroll 4
-    for (Index k = lane; k < points.d; k += warp_size) sum += a[k] * b[k];
-    sum = warp_sum(sum);
-    if (lane == 0) gram[i * sample_size + j] = gram[j * sample_size + i] = sum;
-  }
-};
-
 }  // namespace
 
 Index aligned_rows_bytes(const View& points) {
@@ -66,13 +33,32 @@ std::optional<Array> aligned_rows(Device& device, const View& points) try {
 
 template <class T>
 void find_centers(Stream& stream, const Points<T>& points, Index length) {
-  Launcher(stream).for_each({warp_size, length, points.center_stride == 0 ? 1 : points.members},
-                            CenterKernel<T>{points});
+  // A warp to a column, with a sampled point in each lane.
+  const Extent extent{warp_size, length, points.center_stride == 0 ? 1 : points.members};
+  Launcher(stream).for_each(extent, [=] __device__(Index lane, Index k, Index center) {
+    const auto& side = points.sides[lane % 2];
+    const Index member = points.center_stride == 0 ? draw(100 + lane, points.members) : center;
+    const T value = k < points.d ? side(draw(lane, side.count), member)[k] : T(0);
+    const T median = warp_median(value, magnitude(value) <= Format<T>::largest);
+    if (lane == 0) points.centers[center * points.center_stride + k] = median;
+  });
 }
 
 template <class T>
 void multiply_sample(Stream& stream, const Points<T>& points, double* gram) {
-  Launcher(stream).for_each({warp_size, sample_size + 1, sample_size / 2}, GramKernel<T>{points, gram});
+  // A warp to an entry of the lower triangle. Each row of it is paired with the one that completes it to a full line.
+  Launcher(stream).for_each({warp_size, sample_size + 1, sample_size / 2},
+                            [=] __device__(Index lane, Index along, Index line) {
+                              const int i = along <= line ? line : sample_size - 1 - line;
+                              const int j = along <= line ? along : sample_size - along;
+                              const Sampled<T> a(points, i);
+                              const Sampled<T> b(points, j);
+                              double sum = 0;
+#pragma unroll 4
+                              for (Index k = lane; k < points.d; k += warp_size) sum += a[k] * b[k];
+                              sum = warp_sum(sum);
+                              if (lane == 0) gram[i * sample_size + j] = gram[j * sample_size + i] = sum;
+                            });
 }
 
 template void find_centers(Stream&, const Points<float>&, Index);

@@ -1,7 +1,7 @@
 // From a dot product to a guarded squared distance.
 #pragma once
 
-#include "cuda/pairs/tensor/mainloop/formats.cuh"
+#include "cuda/pairs/tensor/mainloop/panels.cuh"
 #include "cuda/pairs/tensor/prepare/plan.cuh"
 
 namespace eigenlift::detail::gpu {

@@ -10,15 +10,6 @@
 namespace eigenlift::detail::gpu {
 namespace {
 
-struct WeighKernel {
-  const float* weights;  ///< Or null.
-  Terms<float>::Sizes* sizes;
-
-  __device__ void operator()(Index i, Index /*col*/, Index /*member*/) const {
-    sizes[i].weight = weights == nullptr ? 1 : weights[i];
-  }
-};
-
 template <class Epilogue>
 void multiply(Stream& stream, Device& device, const Card& card, const Packing<float>& packing, const Pass& pass,
               Epilogue epilogue) {
@@ -60,16 +51,15 @@ bool reduce_by_product(const JobContext& context, const Formula& formula, const 
   if (plan.tier != Tier::split_half) return false;
 
   const auto ways = static_cast<unsigned>(divide_up(grid_size<SplitHalf>(card), packing.y().panels.blocks) + 1);
-  const Reducing reducing{metric,
-                          Rows<float>(packing.x_rows()),
-                          Rows<float>(packing.y_rows()),
-                          packing.x().terms<float>(),
-                          packing.y().terms<float>(),
-                          plan.split != 0,
-                          ways};
+  const Rows<float> rows[] = {Rows<float>(packing.x_rows()), Rows<float>(packing.y_rows())};
+  const Reducing reducing{metric,          rows[0], rows[1], packing.x().terms<float>(), packing.y().terms<float>(),
+                          plan.split != 0, ways};
   const Tail<float> tail(pass);
   if (tail.is_whole_sum() && !tail.adds_vectors()) {
-    Launcher(stream).for_each({x.rows, 1}, WeighKernel{tail.weights, reducing.x.sizes});
+    Launcher(stream).for_each({x.rows, 1},
+                              [weights = tail.weights, sizes = reducing.x.sizes] __device__(Index i, Index, Index) {
+                                sizes[i].weight = weights == nullptr ? 1 : weights[i];
+                              });
     multiply(stream, device, card, packing, pass, SumEpilogue{reducing, tail});
   } else {
     multiply(stream, device, card, packing, pass, ReduceEpilogue{reducing, Chain<float>(pass)});

@@ -6,7 +6,7 @@
 #include "cuda/pairs/tensor/prepare/packing.cuh"
 #include "cuda/pairs/tensor/store/epilogue.cuh"
 #include "cuda/pairs/tensor/tensor.hpp"
-#include "src/points/tiles.hpp"
+#include "src/runtime/tiles.hpp"
 
 namespace eigenlift::detail::gpu {
 namespace {
@@ -16,28 +16,21 @@ constexpr unsigned band = 8;
 
 /// Moves the results of a part of a condensed job to their places.
 template <class T>
-struct CondenseKernel {
-  Pairs<T> part;
-  Pairs<T> whole;
-  Cell origin;
-
-  __device__ void operator()(Index i, Index j, Index /*member*/) const {
+void condense(Stream& stream, const Pairs<T>& part, const Pairs<T>& whole, Cell origin) {
+  Launcher(stream).for_each({part.n, part.m}, [=] __device__(Index i, Index j, Index /*member*/) {
     if (i >= part.first_row(j))
       whole.out.data[whole.offset(origin.row + i, origin.col + j, 0)] = part.out.data[part.offset(i, j, 0)];
-  }
-};
+  });
+}
 
 /// A job goes whole if its workspace can be had, and otherwise in the largest square parts for which one can. They
 /// share the plan, and are made of the same cells, so each pair has the same bits either way.
 template <class T>
-class TensorJob {
+class TensorJob : JobContext {
  public:
   TensorJob(const JobContext& context, const DistanceJob& job)
-      : stream_(context.stream),
-        device_(context.device),
-        paths_(context.paths),
+      : JobContext(context),
         job_(job),
-        card_(context.card()),
         metric_(job.metric, job.x.cols),
         planning_(context, metric_, job.x, job.y, job.out.count, true),
         x_is_y_(are_same_points(job.x, job.y, job.out.count)) {}
@@ -45,9 +38,9 @@ class TensorJob {
   bool run() {
     if (!planning_.applies()) return false;
     if (!run_whole()) run_in_parts();
-    if (paths_.reports) {
-      const Plan plan = planning_.read_plan(device_);
-      paths_.outcome = {plan.tier, plan.split != 0, doubtful_};
+    if (paths.reports) {
+      const Plan plan = planning_.read_plan(device);
+      paths.outcome = {plan.tier, plan.split != 0, doubtful_};
     }
     return true;
   }
@@ -76,9 +69,9 @@ class TensorJob {
   bool run_whole() {
     std::optional<PartMemory> memory;
     try {
-      memory.emplace(device_, planning_, job_.x, job_.y, job_.out.count, x_is_y_, false);
-      memory->packing.load(device_, job_.x, job_.y);
-      planning_.run(stream_, device_, memory->packing.x_rows(), memory->packing.y_rows());
+      memory.emplace(device, planning_, job_.x, job_.y, job_.out.count, x_is_y_, false);
+      memory->packing.load(device, job_.x, job_.y);
+      planning_.run(stream, device, memory->packing.x_rows(), memory->packing.y_rows());
     } catch (const OutOfMemory&) {
       return false;
     }
@@ -87,12 +80,12 @@ class TensorJob {
   }
 
   void run_in_parts() {
-    planning_.run(stream_, device_, job_.x, job_.y);
+    planning_.run(stream, device, job_.x, job_.y);
     std::optional<PartMemory> memory;
     Index size = round_up(std::max(job_.x.rows, job_.y.rows), block_points);
     while (!memory) {
       try {
-        memory.emplace(device_, planning_, part_of(job_.x, 0, 0, size), part_of(job_.y, 0, 0, size), 1,
+        memory.emplace(device, planning_, part_of(job_.x, 0, 0, size), part_of(job_.y, 0, 0, size), 1,
                        x_is_y_ && size >= job_.x.rows, job_.condensed);
       } catch (const OutOfMemory&) {
         if (size == block_points) throw;
@@ -108,39 +101,33 @@ class TensorJob {
     const View x = part_of(job_.x, member, origin.row, size);
     const View y = part_of(job_.y, member, origin.col, size);
     const bool diagonal = origin.row == origin.col;
-    memory.packing.load(device_, x, y);
+    memory.packing.load(device, x, y);
     if (job_.condensed) {
       const DistanceJob part{job_.metric, x, y, {memory.results, x.type, x.rows, y.rows, 1, x.rows}, diagonal};
       compute(memory, part, member, false);
-      Launcher(stream_).for_each({x.rows, y.rows}, CondenseKernel<T>{Pairs<T>(part), Pairs<T>(job_), origin});
+      condense(stream, Pairs<T>(part), Pairs<T>(job_), origin);
     } else {
       const View out = job_.out.member(member);
       const DistanceJob part{job_.metric, x, y, out.block(origin.row, origin.col, x.rows, y.rows)};
       compute(memory, part, member, x_is_y_ && diagonal);
-      if (x_is_y_ && !diagonal) copy(device_, part.out.transposed(), out.block(origin.col, origin.row, y.rows, x.rows));
+      if (x_is_y_ && !diagonal) copy(device, part.out.transposed(), out.block(origin.col, origin.row, y.rows, x.rows));
     }
   }
 
   /// Takes a part whose points are loaded through the remaining steps.
   void compute(PartMemory& memory, DistanceJob part, Index first_member, bool mirrored) {
     Packing<T>& packing = memory.packing;
-    packing.pack(stream_, planning_, first_member);
+    packing.pack(stream, planning_, first_member);
     part.x = packing.x_rows();
     part.y = packing.y_rows();
-    const Output<T> output{Pairs<T>(part),
-                           metric_,
-                           mirrored,
-                           !job_.condensed && has_aligned_rows(job_.out.transposed(), 32),
-                           planning_.plan(),
-                           memory.doubts,
-                           packing.x().panels.blocks,
-                           packing.y().panels.blocks};
-    const Index cells = part.out.count * output.x_blocks * output.y_blocks;
-    set_bytes(stream_, memory.doubts, cells, 0);
+    const bool aligned = !job_.condensed && has_aligned_rows(job_.out.transposed(), 32);
+    const Output<T> output{Pairs<T>(part), metric_, mirrored, aligned, planning_.plan(), memory.doubts};
+    const Index cells = output.cells();
+    set_bytes(stream, memory.doubts, cells, 0);
     if constexpr (sizeof(T) == 4) multiply<SplitHalf>(packing, output);
     multiply<FullDouble>(packing, output);
-    redo_doubtful(stream_, card_, output);
-    if (paths_.reports) count_doubtful(memory.doubts, cells);
+    redo_doubtful(stream, card_, output);
+    if (paths.reports) count_doubtful(memory.doubts, cells);
   }
 
   template <class Layout>
@@ -148,25 +135,20 @@ class TensorJob {
     using Real = typename Layout::Real;
     const StoreEpilogue<Real, T> store{output, packing.x().template terms<Real>(), packing.y().template terms<Real>()};
     if (!planning_.allows(store.tier)) return;
-    const TileSchedule schedule{packing.x().panels,
-                                packing.y().panels,
-                                steps_for<Layout>(output.pairs.d),
-                                static_cast<unsigned>(output.pairs.count),
-                                output.mirrored || output.pairs.condensed,
-                                band};
-    launch_tiles<Layout>(stream_, card_, schedule, store);
+    const auto members = static_cast<unsigned>(output.pairs.count);
+    const bool triangle = output.mirrored || output.pairs.condensed;
+    launch_tiles<Layout>(
+        stream, card_,
+        {packing.x().panels, packing.y().panels, steps_for<Layout>(output.pairs.d), members, triangle, band}, store);
   }
 
   void count_doubtful(unsigned* doubts, Index cells) {
-    for (const float word : peek<float>(device_, {doubts, ScalarType::float32, cells, 1, 1, cells}))
+    for (const float word : peek<float>(device, {doubts, ScalarType::float32, cells, 1, 1, cells}))
       doubtful_ += bit_cast<unsigned>(word);
   }
 
-  Stream& stream_;
-  Device& device_;
-  PathOptions& paths_;
   const DistanceJob& job_;
-  const Card card_;
+  const Card card_ = card();
   const SumOfSquares<T> metric_;
   Planning<T> planning_;
   const bool x_is_y_;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cuda/pairs/direct/squares.cuh"
+#include "cuda/pairs/tensor/mainloop/panels.cuh"
 #include "cuda/pairs/tensor/prepare/plan.cuh"
-#include "cuda/runtime/card.hpp"
 #include "src/points/pairs.hpp"
 
 namespace eigenlift::detail::gpu {
@@ -20,8 +20,10 @@ struct Output {
   bool aligned;  ///< Every column of the result starts on a sector of 32 bytes.
   const Plan* plan;
   unsigned* doubts;  ///< How many pairs are marked in each cell, which is one block of x by one of y.
-  unsigned x_blocks;
-  unsigned y_blocks;
+  unsigned x_blocks = divide_up(pairs.n, block_points);
+  unsigned y_blocks = divide_up(pairs.m, block_points);
+
+  __host__ __device__ unsigned cells() const { return x_blocks * y_blocks * pairs.count; }
 
   /// The first row of column j that a product computes.
   __device__ Index first_row(Index j) const { return mirrored ? j : pairs.first_row(j); }

@@ -13,7 +13,7 @@ constexpr unsigned most_sparse = block_points * block_points / redo_cost;
 /// Deals the cells to the blocks of the grid, and visits those that are wanted. A warp looks at 32 in one load.
 template <class T, class Wanted, class Visit>
 __device__ void for_each_cell(const Output<T>& output, Wanted wanted, Visit visit) {
-  const unsigned cells = output.x_blocks * output.y_blocks * output.pairs.count;
+  const unsigned cells = output.cells();
   const auto place = [&](unsigned cell) {
     const unsigned column = cell / output.x_blocks;
     return TilePlace{column / output.y_blocks, cell % output.x_blocks, column % output.y_blocks};

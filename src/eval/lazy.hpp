@@ -2,8 +2,8 @@
 #pragma once
 
 #include "src/eval/evaluate.hpp"
-#include "src/points/tiles.hpp"
 #include "src/runtime/budget.hpp"
+#include "src/runtime/tiles.hpp"
 
 namespace eigenlift::detail {
 
@@ -23,5 +23,11 @@ TileGrid lazy_tiles(const Budget& budget, Device& device, const Value& value, In
 /// Ends a lazy value with a reduction, in kernels that store no distance. Returns false, having written nothing, if the
 /// back end has none for it.
 bool reduce_in_registers(Device& device, const Value& value, const Ending& ending);
+
+/// Ends a lazy value with a reduction.
+void reduce_lazily(Device& device, Value value, Ending ending);
+
+/// to = alpha a b + beta to, where a or b is lazy. Nothing is empty, and with beta = 0, `to` is not read.
+void multiply_lazily(Device& device, Number alpha, const Value& a, const Value& b, Number beta, const View& to);
 
 }  // namespace eigenlift::detail

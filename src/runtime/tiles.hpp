@@ -1,4 +1,4 @@
-// The scheduler of every job that takes its pairs of points a tile at a time.
+// The scheduler of every job that goes through a matrix, or its pairs of points, a tile at a time.
 #pragma once
 
 #include <algorithm>
@@ -16,6 +16,13 @@ struct TileGrid {
   bool lower = false;  ///< Each column of tiles starts at the diagonal, since nothing above it is wanted.
 
   Index size() const { return height * width; }
+
+  /// The tiles by number, for threads that share them. These two take no notice of `lower`.
+  Index count() const { return divide_up(area.rows, height) * divide_up(area.cols, width); }
+  Window operator[](Index k) const {
+    const Cell at{k % divide_up(area.rows, height) * height, k / divide_up(area.rows, height) * width};
+    return area.through({std::min(height, area.rows - at.row), std::min(width, area.cols - at.col), at});
+  }
 
   /// Calls `visit(tile)` down each column of tiles in turn. The first is the largest.
   template <class Visit>

@@ -1,4 +1,4 @@
-// Distances of few coordinates, a program and a reduction in one kernel.
+// Distances from differences, for every metric and shape.
 #pragma once
 
 #include "cuda/runtime/stream.hpp"
@@ -7,6 +7,10 @@
 #include "src/runtime/device.hpp"
 
 namespace eigenlift::detail::gpu {
+
+/// Each scalar type is compiled in a file of its own.
+template <class T>
+void pairwise(const Stream& stream, const DistanceJob& job);
 
 /// Whether `job` takes this metric on such points.
 bool reduces_directly(const Formula& metric, ScalarType type, Index d);
