@@ -66,6 +66,15 @@ function(eigenlift_add_part name)
   target_sources(eigenlift PRIVATE $<TARGET_OBJECTS:${name}>)
 endfunction()
 
+# Adds sources to a part as one translation unit, since their headers take longer to compile than most of them do.
+# They come in by -include, and not by a generated file, so that ccache finds the same unit in every build folder.
+function(eigenlift_add_unit part first)
+  target_sources(${part} PRIVATE ${first})
+  list(TRANSFORM ARGN REPLACE ".+" "-include \"${CMAKE_CURRENT_SOURCE_DIR}/\\0\"" OUTPUT_VARIABLE flags)
+  list(JOIN flags " " flags)
+  set_source_files_properties(${first} PROPERTIES COMPILE_FLAGS "${flags}")
+endfunction()
+
 eigenlift_check_host_flags()
 add_subdirectory(src)
 if(EIGENLIFT_WITH_CUDA)

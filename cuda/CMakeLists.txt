@@ -27,23 +27,26 @@ function(eigenlift_add_cuda_part name)
   target_include_directories(${name} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 endfunction()
 
-# The slowest files to compile come first.
 eigenlift_add_cuda_part(eigenlift_cuda
-  pairs/direct/pairwise_float.cu pairs/direct/pairwise_double.cu pairs/direct/reduce.cu
-  search/select/search_float.cu search/select/search_double.cu search/select/nearest.cu search/filter/filter.cu
-  pairs/tensor/reduce/reduction.cu pairs/tensor/store/distances.cu pairs/tensor/store/redo.cu
-  pairs/tensor/prepare/packing.cu pairs/tensor/prepare/plan.cu pairs/tensor/prepare/planning.cu
-  pairs/tensor/prepare/sample.cu
-  elementwise/passes.cu elementwise/elementwise.cu elementwise/sort.cu elementwise/tail.cpp
-  linalg/asum.cu linalg/complex_batch.cu linalg/handles.cpp linalg/kernels.cu linalg/products.cpp linalg/qr.cpp
-  linalg/solvers.cpp linalg/spectra.cpp
-  runtime/card.cpp runtime/device_scope.cpp runtime/memory.cu runtime/stream.cpp runtime/transfers.cpp
-  backend/device.cpp backend/distance.cu backend/planner.cpp)
+  pairs/direct/pairwise_float.cu pairs/direct/pairwise_double.cu pairs/direct/reduce.cu)
+eigenlift_add_unit(eigenlift_cuda search/select/search_float.cu search/select/search_double.cu search/select/nearest.cu)
+eigenlift_add_unit(eigenlift_cuda search/filter/filter.cu pairs/tensor/reduce/reduction.cu backend/distance.cu)
+eigenlift_add_unit(eigenlift_cuda pairs/tensor/store/distances.cu pairs/tensor/store/redo.cu)
+eigenlift_add_unit(eigenlift_cuda pairs/tensor/prepare/planning.cu pairs/tensor/prepare/packing.cu
+  pairs/tensor/prepare/plan.cu pairs/tensor/prepare/sample.cu)
+eigenlift_add_unit(eigenlift_cuda elementwise/passes.cu elementwise/elementwise.cu)
+eigenlift_add_unit(eigenlift_cuda runtime/memory.cu elementwise/sort.cu linalg/asum.cu linalg/complex_batch.cu
+  linalg/kernels.cu)
+eigenlift_add_unit(eigenlift_cuda linalg/handles.cpp linalg/products.cpp linalg/qr.cpp linalg/solvers.cpp
+  linalg/spectra.cpp)
+eigenlift_add_unit(eigenlift_cuda runtime/card.cpp runtime/device_scope.cpp runtime/stream.cpp runtime/transfers.cpp
+  elementwise/tail.cpp backend/device.cpp backend/planner.cpp)
 
 # wgmma exists only in sm_90a, whose code runs on no other card.
 if(CMAKE_CUDA_ARCHITECTURES MATCHES "(^|;)(90a?(-real|-virtual)?|all|all-major)(;|$)")
-  eigenlift_add_cuda_part(eigenlift_cuda_hopper
-    pairs/tensor/reduce/wgmma.cu pairs/tensor/store/wgmma.cu search/filter/wgmma.cu)
+  eigenlift_add_cuda_part(eigenlift_cuda_hopper)
+  eigenlift_add_unit(eigenlift_cuda_hopper search/filter/wgmma.cu pairs/tensor/reduce/wgmma.cu
+    pairs/tensor/store/wgmma.cu)
   set_target_properties(eigenlift_cuda_hopper PROPERTIES CUDA_ARCHITECTURES OFF)
   # Not -gencode, which ccache takes for -g and so ties to one build folder.
   target_compile_options(eigenlift_cuda_hopper PRIVATE --generate-code=arch=compute_90a,code=sm_90a -DEIGENLIFT_SM90A)

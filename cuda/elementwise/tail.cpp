@@ -123,7 +123,7 @@ Tail<T>::Tail(const Pass& pass) : first(pass.size) {
 
   T sign = 1;
   for (int s = first; s < end; ++s) {
-    const auto [negates, step] = translate<T>(pass.steps[s]).value();
+    const auto [negates, step] = translate<T>(pass.steps[s]).value_or(Translation<T>{});
     if (negates) sign = -sign;
     if (step) sign = append(*this, *step, sign);
   }

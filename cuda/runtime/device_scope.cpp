@@ -16,9 +16,9 @@ namespace {
 cudaError_t runtime_status(CUresult status) { return static_cast<cudaError_t>(status); }
 
 /// The driver's functions are looked up, so that a program starts on a machine that has none.
-class Driver {
+class DriverApi {
  public:
-  Driver() {
+  DriverApi() {
     int count = 0;
     if (cudaGetDeviceCount(&count) != cudaSuccess) return;
     void* const library = dlopen("libcuda.so.1", RTLD_NOW);
@@ -54,8 +54,8 @@ class Driver {
   std::vector<std::atomic<CUcontext>> primaries_;
 };
 
-Driver& driver() {
-  static auto* const loaded = new Driver();  // Outlives every global object.
+DriverApi& driver() {
+  static auto* const loaded = new DriverApi();  // Outlives every global object.
   return *loaded;
 }
 

@@ -18,15 +18,16 @@ constexpr unsigned whole_warp = 0xffffffff;
 /// In a block whose x extent is whole warps.
 __device__ inline int lane_index() { return static_cast<int>(threadIdx.x % warp_size); }
 
-template <class T, class Combine>
+/// Over each run of so many lanes.
+template <int Lanes = warp_size, class T, class Combine>
 __device__ T warp_reduce(T value, Combine combine) {
-  for (int lanes = warp_size / 2; lanes > 0; lanes /= 2)
-    value = combine(value, __shfl_xor_sync(whole_warp, value, lanes));
+  for (int lanes = Lanes / 2; lanes > 0; lanes /= 2) value = combine(value, __shfl_xor_sync(whole_warp, value, lanes));
   return value;
 }
 
-__device__ inline double warp_sum(double x) {
-  return warp_reduce(x, [](double a, double b) { return a + b; });
+template <int Lanes = warp_size>
+__device__ double warp_sum(double x) {
+  return warp_reduce<Lanes>(x, [](double a, double b) { return a + b; });
 }
 
 #if __CUDA_ARCH__ >= 800

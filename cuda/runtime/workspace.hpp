@@ -30,13 +30,11 @@ class Workspace {
     for (const auto& claim : claims_) claim(static_cast<std::byte*>(memory_.data));
   }
 
-  bool try_allocate(Device& device) {
-    try {
-      allocate(device);
-    } catch (const OutOfMemory&) {
-      return false;
-    }
+  bool try_allocate(Device& device) try {
+    allocate(device);
     return true;
+  } catch (const OutOfMemory&) {
+    return false;
   }
 
  private:

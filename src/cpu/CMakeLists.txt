@@ -20,9 +20,10 @@ function(eigenlift_add_kernels isa)
 endfunction()
 
 # The slowest files to compile come first.
-eigenlift_add_part(eigenlift_cpu
-  linalg/svd.cpp linalg/eigenvalues.cpp linalg/qr.cpp linalg/solvers.cpp linalg/products.cpp linalg/blas.cpp
-  device.cpp distance/distance.cpp distance/nearest.cpp elementwise.cpp kernels/dispatch.cpp)
+eigenlift_add_part(eigenlift_cpu linalg/svd.cpp linalg/eigenvalues.cpp linalg/qr.cpp linalg/solvers.cpp)
+eigenlift_add_unit(eigenlift_cpu linalg/products.cpp linalg/blas.cpp)
+eigenlift_add_unit(eigenlift_cpu device.cpp elementwise.cpp kernels/dispatch.cpp distance/distance.cpp
+  distance/nearest.cpp)
 eigenlift_use_private_eigen(eigenlift_cpu)
 
 # The metrics join conditions with | where a branch would keep a loop from being vectorized.

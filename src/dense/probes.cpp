@@ -10,7 +10,7 @@ namespace {
 
 using Values = std::vector<std::complex<double>>;
 
-constexpr const char* purpose = "a solver's check";
+constexpr const char* check_purpose = "a solver's check";
 
 /// Uniform noise of this amplitude has a variance of 1.
 const double unit_variance = std::sqrt(3.0);
@@ -24,7 +24,7 @@ double solver_tolerance(const View& a) {
 }
 
 Array random_matrix(Device& device, ScalarType type, Index rows, Index cols, double amplitude) {
-  Array result = allocate(device, type, rows, cols, purpose);
+  Array result = allocate(device, type, rows, cols, check_purpose);
   device.linalg().probes().randomize(result, amplitude);
   return result;
 }
@@ -35,7 +35,7 @@ void multiply(Device& device, const View& a, const View& b, const View& to) {
 
 /// P A for each member of a contiguous batch, as one product.
 Array sketch_of(const Array& p, const View& a) {
-  Array sketch = allocate(p.device(), a.type, p.rows, a.cols, purpose, a.count);
+  Array sketch = allocate(p.device(), a.type, p.rows, a.cols, check_purpose, a.count);
   const auto side_by_side = [](const View& x) { return View{x.data, x.type, x.rows, x.cols * x.count, 1, x.rows}; };
   multiply(p.device(), p, side_by_side(a), side_by_side(sketch));
   return sketch;
@@ -57,7 +57,7 @@ SolutionProbe::SolutionProbe(const Array& a, const View& b) {
 
 std::vector<Index> SolutionProbe::wrong_members(const View& x) const {
   Device& device = matrices_.device();
-  const Array wrong = allocate(device, ScalarType::boolean, x.cols, 1, purpose);
+  const Array wrong = allocate(device, ScalarType::boolean, x.cols, 1, check_purpose);
   if (device.linalg().probes().judge(device, {matrices_, sides_, x}, solver_tolerance(x), wrong)) return {};
 
   const std::vector<char> verdicts = peek<char>(device, wrong);
@@ -73,7 +73,7 @@ std::vector<Index> SolutionProbe::wrong_members(const View& x) const {
 FactorProbe::FactorProbe(const Array& a)
     : rows_(random_matrix(a.device(), a.type, probe_count, a.rows, safe_amplitude(a))),
       sketch_(sketch_of(rows_, a)),
-      sizes_(allocate(a.device(), real_type(a.type), 1, a.cols, purpose)) {
+      sizes_(allocate(a.device(), real_type(a.type), 1, a.cols, check_purpose)) {
   reduce(a.device(), Pass().read(a).then(Op::abs), {Reduction::sum, Nans::win, false, sizes_.data});
 }
 
@@ -110,7 +110,7 @@ bool SpectrumProbe::accepts(const View& values, const View& left, const View& ri
   // Everything is gathered side by side, to be read in one download. G is the first k columns of P.
   const Index k = right.cols;
   const Index tested = kind_ == Kind::general ? 0 : kind_ == Kind::hermitian ? 1 : 2;
-  const Array gathered = allocate(device_, rows_.type, probe_count, (3 + tested) * k + sketch_.cols, purpose);
+  const Array gathered = allocate(device_, rows_.type, probe_count, (3 + tested) * k + sketch_.cols, check_purpose);
   const auto slot = [&](Index number) { return gathered.block(0, number * k, probe_count, k); };
   const View g = rows_.block(0, 0, probe_count, k);
   multiply(device_, sketch_, right, slot(0));
@@ -118,7 +118,7 @@ bool SpectrumProbe::accepts(const View& values, const View& left, const View& ri
   copy(device_, g, slot(2));
   for (Index side = 0; side < tested; ++side) {
     const View& q = side == 0 ? left : right;
-    const Array turned = allocate(device_, q.type, probe_count, q.rows, purpose);
+    const Array turned = allocate(device_, q.type, probe_count, q.rows, check_purpose);
     multiply(device_, g, q.adjoint(), turned);
     multiply(device_, turned, q, slot(3 + side));  // G Qᴴ Q, which should be G.
   }
@@ -143,7 +143,7 @@ bool has_unitary_reflectors(const Array& a, const View& scales) {
   Pass below;  // |a|² below the diagonal, and 0 elsewhere.
   below.append(Op::stored, ScalarType::float32).set_side({a.rows, scales.rows});
   below.then(Op::less).read(a.block(0, 0, a.rows, scales.rows)).then(Op::abs2).then(Op::select);
-  const Array sums = allocate(device, real_type(a.type), 1, scales.rows, purpose);
+  const Array sums = allocate(device, real_type(a.type), 1, scales.rows, check_purpose);
   reduce(device, below, {Reduction::sum, Nans::win, false, sums.data});
 
   // I − τ v vᴴ is unitary if |τ|² |v|² = 2 Re τ. The first entry of v is 1, and is not stored.

@@ -9,7 +9,7 @@
 namespace eigenlift::detail::dense {
 namespace {
 
-constexpr const char* purpose = "QR's workspace";
+constexpr const char* qr_purpose = "QR's workspace";
 
 View as_blocks(const View& stacked, Index blocks) { return stacked.unstacked(blocks, stacked.rows / blocks); }
 
@@ -64,8 +64,8 @@ void TallQr::shorten(const char* function, ScalarType type, const std::function<
   const Index leaves = std::max<Index>(1, a.rows / height);  // The last takes the rows that are left over.
   const bool in_place = leaves == 1 && type == a.type && reload;
   if (leaves > 1) {
-    r_ = allocate(device, type, leaves * k, k, purpose);
-    sides_ = allocate(device, type, leaves * k, b.cols, purpose);
+    r_ = allocate(device, type, leaves * k, k, qr_purpose);
+    sides_ = allocate(device, type, leaves * k, b.cols, qr_purpose);
   }
 
   // A panel is copied, so it is a small part of the matrix.
@@ -98,10 +98,11 @@ Array TallQr::times_q(Array x) const {
   Device& device = r_.device();
   const Index k = r_.cols;
   for (auto level = levels_.rbegin(); level != levels_.rend(); ++level) {
-    Array taller = allocate(device, x.type, level->back().first_row + level->back().reflectors.rows, x.cols, purpose);
+    Array taller =
+        allocate(device, x.type, level->back().first_row + level->back().reflectors.rows, x.cols, qr_purpose);
     for (const Panel& panel : *level) {
       const Index count = panel.scales.count;
-      const Array part = allocate(device, x.type, panel.reflectors.rows, x.cols, purpose);
+      const Array part = allocate(device, x.type, panel.reflectors.rows, x.cols, qr_purpose);
       fill(device, part, {});
       copy(device, as_blocks(rows_of(x, panel.first_leaf * k, count * k), count), tops_of(as_blocks(part, count), k));
       device.linalg().apply_q(as_blocks(panel.reflectors, count), panel.scales, false, as_blocks(part, count));

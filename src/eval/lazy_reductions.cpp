@@ -11,7 +11,7 @@
 namespace eigenlift::detail {
 namespace {
 
-constexpr const char* purpose = "a product of distances";
+constexpr const char* product_purpose = "a product of distances";
 
 /// Visits the tiles, and starts over with smaller ones if the limit refuses a kernel's workspace.
 template <class Visit>
@@ -35,7 +35,7 @@ Value columns_of(const Value& value, Index first, Index count) {
 std::optional<Array> multiply_in_registers(Device& device, const Value& a, const Value& b) {
   constexpr Index most_columns = 4;
   if (b.cols() > most_columns) return std::nullopt;
-  Array product = allocate(device, a.node->type, a.rows(), b.cols(), purpose);
+  Array product = allocate(device, a.node->type, a.rows(), b.cols(), product_purpose);
   for (Index j = 0; j < b.cols(); ++j) {
     const Value terms = diagonal_product(operand_of(copy_of(device, columns_of(b, j, 1))), operand_of(a), Each::row);
     const Ending ending{Reduction::sum, Nans::win, false, product.block(0, j, a.rows(), 1).data};
@@ -53,7 +53,7 @@ Array wide_copy(Device& device, const Value& value) {
 
 Array multiply_by_tiles(Device& device, const Value& a, const Value& b) {
   const Array right = wide_copy(device, b);
-  Array product = allocate(device, right.type, a.rows(), b.cols(), purpose);
+  Array product = allocate(device, right.type, a.rows(), b.cols(), product_purpose);
   for_each_that_fits(lazy_tiles(Budget(device), device, a, 2 * size_of(right.type)), [&](const Window& tile) {
     const auto [row, inner] = tile.origin;
     device.linalg().gemm(number(right.type, 1), wide_copy(device, a.through(tile)),

@@ -91,7 +91,7 @@ REAL_TEST_CASE(any_chain_agrees_with_the_stored_form) {
     const Matrix<T> y = gaussian<T>(1, 2, round).replicate(few + 3, 1);
     const el::GpuVector<T> vector = Vector<T>::Constant(y.rows(), T(0.3));
     const unsigned seed = random();
-    const auto check = [&](auto lazy_steps, auto stored_steps) {
+    const auto check = [&](const auto& lazy_steps, const auto& stored_steps) {
       BOOST_TEST_CONTEXT("round " << round) {
         const el::GpuMatrix<T> stored = stored_steps;
         const T value = stored(0, 0);

@@ -13,7 +13,7 @@
 namespace eigenlift::detail::gpu {
 namespace {
 
-constexpr const char* purpose = "knn: the workspace for a query's candidates";
+constexpr const char* list_purpose = "knn: the workspace for a query's candidates";
 
 /// The fewest queries to a block that leave no last wave of blocks nearly empty.
 int queries_per_block(Index n, const SearchShape& shape) {
@@ -30,7 +30,7 @@ SearchPlan plan_with(Index splits, const NeighborJob& job, const SearchShape& sh
   const Index kept = std::min(k, seen);
   const Index capacity = std::min(room, seen);
   const Index run = splits * kept + (job.seeded ? k : 0);
-  if (capacity > INT_MAX / 2) throw OutOfMemory(std::string(purpose) + " is too large: it would hold over 2^30");
+  if (capacity > INT_MAX / 2) throw OutOfMemory(std::string(list_purpose) + " is too large: it would hold over 2^30");
   const int queries = queries_per_block(job.queries.rows, shape);
   return {order, queries, static_cast<int>(splits), static_cast<int>(kept), static_cast<int>(capacity), run};
 }
@@ -59,7 +59,7 @@ SearchPlan plan_search(const NeighborJob& job, const SearchShape& shape, Index b
 }
 
 Array allocate_candidates(Device& device, Index count) {
-  return allocate(device, ScalarType::index, count * Index{sizeof(Candidate) / sizeof(Index)}, 1, purpose);
+  return allocate(device, ScalarType::index, count * Index{sizeof(Candidate) / sizeof(Index)}, 1, list_purpose);
 }
 
 template <class T>

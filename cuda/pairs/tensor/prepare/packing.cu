@@ -16,11 +16,6 @@ struct Packed {
 /// The lanes that share a point.
 constexpr int packing_team = 8;
 
-__device__ inline double team_sum(double x) {
-  for (int lanes = 1; lanes < packing_team; lanes *= 2) x += __shfl_xor_sync(whole_warp, x, lanes);
-  return x;
-}
-
 /// Packs one point: as zeros if it has no coordinates or is further than √most from the center. The center's and the
 /// basis's rows are aligned, and the latter padded to whole pieces.
 template <class Layout, bool Split, class T>
@@ -57,10 +52,10 @@ __device__ Packed pack_point(const T* row, const T* center, Index d, const doubl
     packed.whole += sum_of_squares(piece);
     for_each_direction(k, [&](int p, int e, double value) { packed.along[p] += value * piece[e]; });
   }
-  packed.whole = team_sum(packed.whole);
+  packed.whole = warp_sum<packing_team>(packed.whole);
   const bool valid = packed.whole <= most;
 #pragma unroll
-  for (int p = 0; Split && p < directions; ++p) packed.along[p] = team_sum(valid ? packed.along[p] : 0);
+  for (int p = 0; Split && p < directions; ++p) packed.along[p] = warp_sum<packing_team>(valid ? packed.along[p] : 0);
 
   // A norm just below 2¹⁵ keeps every coordinate within a half's range, and all that count far above its least.
   const int exponent = sizeof(Real) == 4 && valid ? ilogb(larger(packed.whole, 0x1p-110)) / 2 - 14 : 0;
@@ -79,7 +74,7 @@ __device__ Packed pack_point(const T* row, const T* center, Index d, const doubl
     packed.remainder += put_piece<Layout>(panels + Index{k / Layout::coordinates} * panel_bytes, point,
                                           k % Layout::coordinates / piece_size, scaled);
   }
-  packed.remainder = team_sum(packed.remainder) * packed.scale * packed.scale;
+  packed.remainder = warp_sum<packing_team>(packed.remainder) * packed.scale * packed.scale;
   return packed;
 }
 

@@ -4,10 +4,10 @@
 namespace eigenlift::detail::gpu {
 namespace {
 
-/// Four threads share a row of the sample's matrix, and take its columns in turn.
-constexpr int parts = 4;
-constexpr int threads = parts * sample_size;
-constexpr int columns = sample_size / parts;
+/// Four plan_threads share a row of the sample's matrix, and take its own_columns in turn.
+constexpr int row_threads = 4;
+constexpr int plan_threads = row_threads * sample_size;
+constexpr int own_columns = sample_size / row_threads;
 
 /// A point counts in the directions by its squared distance from the center over that from its nearest neighbor,
 /// since the guard flags those for which this is large. The cap keeps one near-duplicate from taking a direction.
@@ -24,26 +24,20 @@ struct Memory {
   unsigned pivots[directions];
 };
 
-__device__ int own_row() { return threadIdx.x / parts; }
-__device__ int own_column(int c) { return c * parts + threadIdx.x % parts; }
-
-template <class T, class Combine>
-__device__ T over_row(T x, Combine combine) {
-  for (int lanes = 1; lanes < parts; lanes *= 2) x = combine(x, __shfl_xor_sync(whole_warp, x, lanes));
-  return x;
-}
+__device__ int own_row() { return threadIdx.x / row_threads; }
+__device__ int own_column(int c) { return c * row_threads + threadIdx.x % row_threads; }
 
 __device__ bool has_direction(double norm) { return norm > 1e-300 && norm < 1e300; }
 
 /// The squared distances from a sampled x to each sampled y, or the other way round.
 struct Squares {
-  double values[columns / 2];
+  double values[own_columns / 2];
 
   static __device__ int other(int c) { return own_column(c) + (own_row() < sample_size / 2 ? sample_size / 2 : 0); }
 
   __device__ Squares(const double* gram, const Memory& memory) {
 #pragma unroll
-    for (int c = 0; c < columns / 2; ++c)
+    for (int c = 0; c < own_columns / 2; ++c)
       values[c] = memory.norms[own_row()] + memory.norms[other(c)] - 2 * gram[own_row() * sample_size + other(c)];
   }
 
@@ -51,11 +45,11 @@ struct Squares {
   __device__ float redoing(const Guard& guard, bool split, Memory& memory) const {
     const double whole = memory.norms[own_row()];
     const double floor = guard.floor(split ? memory.remainders[own_row()] : whole, whole, split);
-    if (threadIdx.x % parts == 0) memory.floors[own_row()] = floor;
+    if (threadIdx.x % row_threads == 0) memory.floors[own_row()] = floor;
     __syncthreads();
     int doubtful = 0;
 #pragma unroll
-    for (int c = 0; c < columns / 2; ++c)
+    for (int c = 0; c < own_columns / 2; ++c)
       doubtful += __syncthreads_count(!(values[c] >= floor + memory.floors[other(c)]));
     return smaller(1.0F, redo_cost * doubtful / (sample_size * sample_size / 2.0F));
   }
@@ -69,16 +63,16 @@ __device__ void find_directions(const double* gram, const Squares& squares, Memo
   double nearest = Format<double>::infinity;
 #pragma unroll
   for (const double square : squares.values) nearest = fmin(nearest, fabs(square));
-  nearest = over_row(nearest, [](double a, double b) { return fmin(a, b); });
+  nearest = warp_reduce<row_threads>(nearest, [](double a, double b) { return fmin(a, b); });
   const float weight = has_direction(norm) ? fminf(fmaxf(static_cast<float>(norm / nearest), 1), most_weight) : 0;
   const double scale = weight > 0 ? sqrt(weight / norm) : 0;
-  if (threadIdx.x % parts == 0) memory.scales[row] = scale;
+  if (threadIdx.x % row_threads == 0) memory.scales[row] = scale;
   if (threadIdx.x < directions) memory.pivots[threadIdx.x] = 0;
   __syncthreads();
 
-  float matrix[columns];
+  float matrix[own_columns];
 #pragma unroll
-  for (int c = 0; c < columns; ++c) {
+  for (int c = 0; c < own_columns; ++c) {
     const double other = memory.scales[own_column(c)];
     matrix[c] = scale > 0 && other > 0 ? gram[row * sample_size + own_column(c)] * scale * other : 0;
   }
@@ -86,13 +80,13 @@ __device__ void find_directions(const double* gram, const Squares& squares, Memo
   const auto dot = [&](auto left, auto right) {
     float sum = 0;
 #pragma unroll
-    for (int c = 0; c < columns; ++c) sum += left(c) * right(c);
-    return over_row(sum, [](float a, float b) { return a + b; });
+    for (int c = 0; c < own_columns; ++c) sum += left(c) * right(c);
+    return warp_reduce<row_threads>(sum, [](float a, float b) { return a + b; });
   };
   const auto in_row = [&](int c) { return matrix[c]; };
   const auto in = [](const float* vector) { return [vector](int c) { return vector[own_column(c)]; }; };
   const auto publish = [&](float* vector, float entry) {
-    if (threadIdx.x % parts == 0) vector[row] = entry;
+    if (threadIdx.x % row_threads == 0) vector[row] = entry;
     __syncthreads();
   };
 
@@ -110,10 +104,10 @@ __device__ void find_directions(const double* gram, const Squares& squares, Memo
     const float length = dot(in(memory.mixes[p]), in(memory.vectors[1]));
     const float factor = length > 1e-20F ? image / length : 0;
 #pragma unroll
-    for (int c = 0; c < columns; ++c) matrix[c] -= factor * memory.vectors[1][own_column(c)];
+    for (int c = 0; c < own_columns; ++c) matrix[c] -= factor * memory.vectors[1][own_column(c)];
     left -= factor * image;
   }
-  if (threadIdx.x % parts == 0) memory.remainders[row] = weight > 0 ? norm * fmaxf(left / weight, 0) : norm;
+  if (threadIdx.x % row_threads == 0) memory.remainders[row] = weight > 0 ? norm * fmaxf(left / weight, 0) : norm;
   __syncthreads();
 }
 
@@ -123,7 +117,7 @@ __device__ void write_basis(const Points<T>& points, Memory& memory, double* bas
   __shared__ Sampled<T> sample[sample_size];
   if (threadIdx.x < sample_size) sample[threadIdx.x] = Sampled<T>(points, threadIdx.x);
   __syncthreads();
-  for (Index k = threadIdx.x; k < basis_stride(points.d); k += threads) {
+  for (Index k = threadIdx.x; k < basis_stride(points.d); k += plan_threads) {
     float sums[directions] = {};
 #pragma unroll 16
     for (int i = 0; i < sample_size; ++i) {
@@ -155,7 +149,7 @@ __device__ void orthonormalize(double* basis, Index d, Memory& memory) {
       double norm = memory.overlaps[p];
       for (int q = 0; q < p; ++q) norm -= memory.overlaps[q] * memory.overlaps[q];
       const bool sound = has_direction(norm) && norm > 0.9 * memory.overlaps[p];
-      for (Index k = threadIdx.x; k < d; k += threads) {
+      for (Index k = threadIdx.x; k < d; k += plan_threads) {
         double value = direction[k];
         for (int q = 0; q < p; ++q) value -= memory.overlaps[q] * basis[q * d + k];
         direction[k] = !last ? value : sound ? value * rsqrt(norm) : 0;
@@ -166,8 +160,9 @@ __device__ void orthonormalize(double* basis, Index d, Memory& memory) {
 }
 
 template <class T>
-__global__ __launch_bounds__(threads) void plan_kernel(EIGENLIFT_IN_PLACE Points<T> points, const double* gram,
-                                                       EIGENLIFT_IN_PLACE TierCosts costs, Plan* plan, double* basis) {
+__global__ __launch_bounds__(plan_threads) void plan_kernel(EIGENLIFT_IN_PLACE Points<T> points, const double* gram,
+                                                            EIGENLIFT_IN_PLACE TierCosts costs, Plan* plan,
+                                                            double* basis) {
   __shared__ Memory memory;
   if (threadIdx.x < sample_size) memory.norms[threadIdx.x] = gram[threadIdx.x * (sample_size + 1)];
   __syncthreads();
@@ -199,7 +194,7 @@ __global__ __launch_bounds__(threads) void plan_kernel(EIGENLIFT_IN_PLACE Points
 template <class T>
 void make_plan(Stream& stream, const Points<T>& points, const double* gram, const TierCosts& costs, Plan* plan,
                double* basis) {
-  launch(stream, plan_kernel<T>, 1, threads, points, gram, costs, plan, basis);
+  launch(stream, plan_kernel<T>, 1, plan_threads, points, gram, costs, plan, basis);
 }
 
 template void make_plan(Stream&, const Points<float>&, const double*, const TierCosts&, Plan*, double*);

@@ -12,11 +12,11 @@ namespace eigenlift::detail::gpu {
 namespace {
 
 /// The tiles in flight then form a square, which shares the most panels in the L2 cache.
-constexpr unsigned band = 8;
+constexpr unsigned store_band = 8;
 
 /// Moves the results of a part of a condensed job to their places.
 template <class T>
-void condense(Stream& stream, const Pairs<T>& part, const Pairs<T>& whole, Cell origin) {
+void place_condensed(Stream& stream, const Pairs<T>& part, const Pairs<T>& whole, Cell origin) {
   Launcher(stream).for_each({part.n, part.m}, [=] __device__(Index i, Index j, Index /*member*/) {
     if (i >= part.first_row(j))
       whole.out.data[whole.offset(origin.row + i, origin.col + j, 0)] = part.out.data[part.offset(i, j, 0)];
@@ -105,7 +105,7 @@ class TensorJob : JobContext {
     if (job_.condensed) {
       const DistanceJob part{job_.metric, x, y, {memory.results, x.type, x.rows, y.rows, 1, x.rows}, diagonal};
       compute(memory, part, member, false);
-      condense(stream, Pairs<T>(part), Pairs<T>(job_), origin);
+      place_condensed(stream, Pairs<T>(part), Pairs<T>(job_), origin);
     } else {
       const View out = job_.out.member(member);
       const DistanceJob part{job_.metric, x, y, out.block(origin.row, origin.col, x.rows, y.rows)};
@@ -139,7 +139,8 @@ class TensorJob : JobContext {
     const bool triangle = output.mirrored || output.pairs.condensed;
     launch_tiles<Layout>(
         stream, card_,
-        {packing.x().panels, packing.y().panels, steps_for<Layout>(output.pairs.d), members, triangle, band}, store);
+        {packing.x().panels, packing.y().panels, steps_for<Layout>(output.pairs.d), members, triangle, store_band},
+        store);
   }
 
   void count_doubtful(unsigned* doubts, Index cells) {

@@ -6,7 +6,7 @@
 namespace eigenlift::detail::gpu {
 namespace {
 
-constexpr int threads = 256;
+constexpr int redo_threads = 256;
 /// With more marks than this, a cell is cheaper to redo whole.
 constexpr unsigned most_sparse = block_points * block_points / redo_cost;
 
@@ -28,10 +28,10 @@ __device__ void for_each_cell(const Output<T>& output, Wanted wanted, Visit visi
 }
 
 /// Lanes that share a pair.
-constexpr int team = 8;
+constexpr int redo_team = 8;
 
 template <class T>
-__global__ __launch_bounds__(threads, 4) void redo_pairs(EIGENLIFT_IN_PLACE Output<T> output) {
+__global__ __launch_bounds__(redo_threads, 4) void redo_pairs(EIGENLIFT_IN_PLACE Output<T> output) {
   __shared__ unsigned short marked[most_sparse];
   __shared__ unsigned count;
   const Pairs<T>& pairs = output.pairs;
@@ -45,27 +45,28 @@ __global__ __launch_bounds__(threads, 4) void redo_pairs(EIGENLIFT_IN_PLACE Outp
     __syncthreads();
     std::uint64_t marks = 0;
 #pragma unroll 16
-    for (int pass = 0; pass < block_points * block_points / threads; ++pass) {
+    for (int pass = 0; pass < block_points * block_points / redo_threads; ++pass) {
       const Index i = row(threadIdx.x);
-      const Index j = col(threadIdx.x + pass * threads);
+      const Index j = col(threadIdx.x + pass * redo_threads);
       const bool exists = i < pairs.n && j < pairs.m && i >= output.first_row(j);
       const T value = exists ? __ldcs(pairs.out.data + pairs.offset(i, j, cell.member)) : 0;
       marks |= std::uint64_t{value == doubtful_mark} << pass;
     }
     for (; marks != 0; marks &= marks - 1)
-      marked[atomicAdd(&count, 1)] = threadIdx.x + (__ffsll(static_cast<long long>(marks)) - 1) * threads;
+      marked[atomicAdd(&count, 1)] = threadIdx.x + (__ffsll(static_cast<long long>(marks)) - 1) * redo_threads;
     __syncthreads();
     EIGENLIFT_ASSERT(count == output.doubts_in(cell.member, cell.x, cell.y));
 
     // A warp's teams keep in step, so those past the end repeat the last pair.
-    for (unsigned first = threadIdx.x / warp_size * (warp_size / team); first < count; first += threads / team) {
-      const unsigned own = first + lane_index() / team;
+    for (unsigned first = threadIdx.x / warp_size * (warp_size / redo_team); first < count;
+         first += redo_threads / redo_team) {
+      const unsigned own = first + lane_index() / redo_team;
       const int pair = marked[smaller(own, count - 1)];
       const Index i = row(pair);
       const Index j = col(pair);
-      const T distance = pair_distance<team, T>(output.metric, {&pairs.x(i, 0, cell.member), 1, pairs.d}, true,
-                                                {&pairs.y(j, 0, cell.member), 1, pairs.d}, true);
-      if (own >= count || threadIdx.x % team != 0) continue;
+      const T distance = pair_distance<redo_team, T>(output.metric, {&pairs.x(i, 0, cell.member), 1, pairs.d}, true,
+                                                     {&pairs.y(j, 0, cell.member), 1, pairs.d}, true);
+      if (own >= count || threadIdx.x % redo_team != 0) continue;
       pairs.out.data[pairs.offset(i, j, cell.member)] = distance;
       if (output.mirrored) pairs.out(j, i, cell.member) = distance;
     }
@@ -93,7 +94,7 @@ __global__ __launch_bounds__(Tiling::threads, Tiling::blocks) void redo_cells(EI
 
 template <class T>
 void redo_doubtful(const Stream& stream, const Card& card, const Output<T>& output) {
-  launch(stream, redo_pairs<T>, 4 * card.multiprocessors, threads, output);
+  launch(stream, redo_pairs<T>, 4 * card.multiprocessors, redo_threads, output);
   launch(stream, redo_cells<T>, LargeTiles<T>::blocks * card.multiprocessors, LargeTiles<T>::threads, output);
 }
 
