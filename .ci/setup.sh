@@ -8,6 +8,7 @@ build=${EIGENLIFT_BUILD_DIR:-$root/build}
 jobs=$(awk -v cores="$(nproc)" '/^MemTotal/ { most = int($2 / 2097152); print (most < 1 ? 1 : most < cores ? most : cores) }' /proc/meminfo)
 
 has() { command -v "$1" >/dev/null; }
+has_gpu() { nvidia-smi -L >/dev/null 2>&1; }
 has_header() { echo "#include <$1>" | "${CXX:-c++}" -E -x c++ - >/dev/null 2>&1; }
 
 # Installs Debian or Ubuntu packages, or names them and stops.
@@ -41,7 +42,7 @@ install_build_tools() {
 
 configure() {
   # With no GPU here, the kernels are compiled for one architecture only, which is quicker.
-  nvidia-smi -L >/dev/null 2>&1 || export CUDAARCHS=${CUDAARCHS:-90}
+  has_gpu || export CUDAARCHS=${CUDAARCHS:-90}
   if has ccache; then export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache; fi
   cmake -S "$root" -B "$build" --log-level=WARNING -DEIGENLIFT_BUILD_TESTS=ON -DEIGENLIFT_BUILD_EXAMPLES=ON "$@"
 }

@@ -56,7 +56,7 @@ def main() -> int:
 
         with ThreadPoolExecutor(jobs) as pool:
             faulty = list(pool.map(passes, units)).count(False)
-    print(f"{len(files)} files checked in {len(units)} units, {faulty} with findings")
+    print(f"{len(units)} units checked, {faulty} with findings")
     return 1 if faulty else 0
 
 

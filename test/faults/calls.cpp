@@ -19,7 +19,7 @@ using Gpu = el::GpuMatrix<double>;
 using Term = std::function<double(Index)>;
 
 constexpr Index n = 70;   // Points of x. Enough for a lazy reduction to be fused.
-constexpr Index m = 650;  // Points of y. Enough for a search to use the GPU's sieve.
+constexpr Index m = 650;  // Points of y. Enough for a search to use the GPU's filter.
 constexpr Index d = 9;
 constexpr Index k = 3;       // Neighbors.
 constexpr Index order = 12;  // Of the square matrices.

@@ -202,7 +202,8 @@ TEST_CASE(a_self_adjoint_product_ignores_the_imaginary_part_of_the_diagonal) {
 }
 
 TEST_CASE(solvers) {
-  const auto text = [](Results& results, auto a, const auto& b) {
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): b is solved in place.
+  const auto text = [](Results& results, auto a, auto b) {
     a.diagonal().array() += 9;
     SHOW(a.partialPivLu().solve(b), a.householderQr().solve(b), a.inverse(), a.determinant());
     a.template triangularView<Lower>().solveInPlace(b);

@@ -1,4 +1,4 @@
-// The search that sieves on tensor cores must give the direct search's bits, which test/distance holds to a sort.
+// The search that filters on tensor cores must give the direct search's bits, which test/distance holds to a sort.
 #include <array>
 
 #include "test/tensor/hostile.hpp"
@@ -60,7 +60,7 @@ GPU_TEST_CASE(offsets_copies_and_order_need_no_direct_search) {
   BOOST_CHECK(check_filter<float>({}, noise.topRows(1000), noise, 300).has_value());
 }
 
-GPU_TEST_CASE(the_sieve_keeps_within_a_limit) {
+GPU_TEST_CASE(the_filter_keeps_within_a_limit) {
   const Matrix<float> x = hostile<float>(Hostile::near_duplicates, 30'000, 40, 2);
   const el::Neighbors<float> direct = el::knn_graph(x, 7, Metric::euclidean().direct());
   for (const std::size_t limit : {10 << 20, 20 << 20}) {

@@ -79,7 +79,7 @@ inline auto outcome_of(const PathOptions& forced, const std::function<void()>& b
   return with_paths(forced, body).outcome;
 }
 
-/// Whether the matrix-product path must offer a tier on this card: all from Ampere on, but doubles only where fast.
+/// Whether the tensor-core path must offer a tier on this card: all from Ampere on, but doubles only where fast.
 inline bool card_has(Tier tier) {
   return compute_capability() >= 80 && (tier != Tier::full_double || has_fast_doubles());
 }

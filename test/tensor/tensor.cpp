@@ -1,4 +1,4 @@
-// The matrix-product path: each tier and variant on hostile data, and the choices that the library makes itself.
+// The tensor-core path: each tier and variant on hostile data, and the choices that the library makes itself.
 #include <array>
 #include <cmath>
 
