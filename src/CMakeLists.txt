@@ -2,7 +2,8 @@ add_subdirectory(cpu)  # First, since it has the slowest file to compile.
 
 # A folder includes only those before it. .ci/layers.py checks that.
 eigenlift_add_part(eigenlift_core)
-eigenlift_add_unit(eigenlift_core runtime/array.cpp runtime/budget.cpp runtime/context.cpp runtime/float_mode.cpp
+eigenlift_add_unit(eigenlift_core runtime/array.cpp runtime/budget.cpp runtime/context.cpp runtime/counters.cpp
+  runtime/float_mode.cpp
   runtime/fork.cpp runtime/free_memory.cpp runtime/host_memory.cpp runtime/parallel.cpp runtime/pool.cpp
   runtime/worker.cpp)
 eigenlift_add_unit(eigenlift_core ops/arrays.cpp ops/pass.cpp metrics/metric.cpp metrics/whitening.cpp)
@@ -10,11 +11,14 @@ eigenlift_add_unit(eigenlift_core dense/factors.cpp dense/least_squares.cpp dens
   dense/qr.cpp dense/solvers.cpp dense/spectra.cpp dense/working_copy.cpp)
 eigenlift_add_unit(eigenlift_core points/point_set.cpp points/preparation.cpp points/spread.cpp points/streaming.cpp
   search/search.cpp)
-eigenlift_add_unit(eigenlift_core graph/node.cpp graph/window.cpp eval/expression.cpp eval/fusion.cpp
-  eval/lazy_distances.cpp eval/lazy_reductions.cpp eval/product.cpp eval/reductions.cpp eval/storage.cpp)
-eigenlift_add_unit(eigenlift_core api/batch.cpp api/decompositions.cpp api/distance.cpp api/download.cpp api/interop.cpp
+eigenlift_add_unit(eigenlift_core graph/excerpts.cpp graph/host_copy.cpp graph/node.cpp graph/sides.cpp graph/window.cpp
+  graph/writes.cpp)
+eigenlift_add_unit(eigenlift_core eval/expression.cpp eval/fusion.cpp
+  eval/lazy_distances.cpp eval/lazy_reductions.cpp eval/placement.cpp eval/product.cpp eval/reductions.cpp
+  eval/small.cpp eval/storage.cpp)
+eigenlift_add_unit(eigenlift_core api/batch.cpp api/coefficients.cpp api/decompositions.cpp api/distance.cpp api/download.cpp api/interop.cpp
   api/mean.cpp api/neighbors.cpp api/norms.cpp api/place.cpp api/products.cpp api/rows.cpp api/streaming.cpp
-  api/triangular.cpp)
+  api/triangular.cpp api/write.cpp)
 if(NOT EIGENLIFT_WITH_CUDA)
   target_sources(eigenlift_core PRIVATE runtime/no_cuda.cpp)
 endif()

@@ -1,4 +1,6 @@
 // Finds GPUs, and assembles the CUDA back end.
+#include <nvtx3/nvToolsExt.h>
+
 #include <map>
 #include <mutex>
 
@@ -66,9 +68,11 @@ class CudaDevice final : public Device {
     usable(transfers_).upload(from_host, to_device);
   }
   void download(const View& from_device, const View& to_host) override {
+    counters->add(Count::waits);
     usable(transfers_).download(from_device, to_host);
   }
-  void synchronize() override { usable(stream_).synchronize(); }
+  void synchronize() override {
+ counters->add(Count::waits); usable(stream_).synchronize(); }
   std::size_t free_memory() override {
     const DeviceScope scope(usable(stream_).device());
     std::size_t free = 0;
@@ -85,9 +89,13 @@ class CudaDevice final : public Device {
     await(stream_, record(side_stream_));
   }
   void download_after(const Mark& mark, const View& from_device, const View& to_host) override {
+    counters->add(Count::waits);
     await(side_stream_, mark);
     side_transfers_.download(from_device, to_host);
   }
+
+  void push_range(const char* name) noexcept override { nvtxRangePushA(name); }
+  void pop_range() noexcept override { nvtxRangePop(); }
 
   DistanceBackend& distance() override { return usable(*distance_); }
   ElementwiseBackend& elementwise() override { return usable(*elementwise_); }

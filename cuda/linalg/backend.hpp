@@ -17,6 +17,9 @@ class CudaLinalg final : public LinalgBackend {
   // products.cpp
   void gemm(Number alpha, const View& a, const View& b, Number beta, const View& c) override;
 
+  // triangles.cu
+  void multiply_triangles(const TrianglesJob& job) override;
+
   // asum.cu
   std::optional<double> asum(const View& x) override;
 

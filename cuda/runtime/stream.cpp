@@ -78,6 +78,7 @@ std::uint64_t Stream::collect(const std::function<void(std::uint64_t*)>& launch)
   check(cudaMemsetAsync(word_.get(), 0, sizeof(value), get()), "clearing a result");
   launch(static_cast<std::uint64_t*>(word_.get()));
   check(cudaMemcpyAsync(&value, word_.get(), sizeof(value), cudaMemcpyDeviceToHost, get()), "reading a result");
+  count_wait();
   synchronize();
   return value;
 }

@@ -8,8 +8,8 @@
 namespace eigenlift {
 namespace detail {
 
-template <class T, int Rows, int Cols, class Kind>
-std::true_type writes_through(Handle<T, Rows, Cols, Kind, true>*);
+template <class T, int Rows, int Cols, class Kind, Writable How>
+std::bool_constant<How != Writable::no> writes_through(Handle<T, Rows, Cols, Kind, How>*);
 std::false_type writes_through(const void*);
 
 /// Calls `write` with the Destination of a writable Eigen object. One that has no strides is filled through a copy.

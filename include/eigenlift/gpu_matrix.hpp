@@ -11,32 +11,17 @@
 #include "eigenlift/detail/operators.hpp"
 
 namespace eigenlift {
-namespace detail {
-
-/// A parameter that is there only to be quoted in a compiler's error.
-struct Hint {
-  template <std::size_t Size>
-  constexpr Hint(const char (&/*text*/)[Size]) {}
-};
-
-/// The same for `operator[]`, which can have only one parameter.
-struct Subscript {
-  constexpr Subscript(Index k, Hint = "write G.segment(i, 1).setConstant(v)") : index(k) {}
-  Index index;
-};
-
-}  // namespace detail
 
 /// A matrix in the memory of a context's device. Rows and Cols are each Eigen::Dynamic or 1. As in Eigen, Options says
-/// whether `G(k)` and `resize` count by columns or by rows. The device's memory is column-major either way.
+/// whether its coefficients lie by columns or by rows on the host. The device's memory is column-major either way.
 ///
 /// It is a value: a copy shares storage until either is written. It is also a dense Eigen expression, so assigning
 /// it to a host matrix is one download, and any read-only operation without a device form runs on a host mirror.
 template <class T, int Rows, int Cols, int Options>
-class GpuMatrix : public detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, Cols, Options>, true> {
+class GpuMatrix : public detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, Cols, Options>, detail::Writable::fully> {
   static_assert(Rows == detail::vector_or_dynamic(Rows) && Cols == detail::vector_or_dynamic(Cols),
                 "each of a GpuMatrix's Rows and Cols is Eigen::Dynamic or 1");
-  using Base = detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, Cols, Options>, true>;
+  using Base = detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, Cols, Options>, detail::Writable::fully>;
   using Expression = detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, Cols, Options>>;
   using Base::place_;
   template <class, int, int, int>
@@ -44,9 +29,23 @@ class GpuMatrix : public detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, 
 
   /// Eigen keeps a 1 × 1 matrix within the object, so moves and swaps copy it, and its views stay.
   static constexpr bool is_fixed = Rows == 1 && Cols == 1;
+  static constexpr bool by_rows = Base::IsRowMajor;
+
+  template <bool Writes>
+  std::conditional_t<Writes, T, const T>& at(Eigen::Index row, Eigen::Index col) const {
+    const std::uintptr_t thread = detail::Gates::this_thread();  // First, so that it can leave a loop.
+    place_.check(row, col);
+    return static_cast<T*>(place_.host_memory(thread, Writes))[by_rows ? row * this->cols() + col : row + col * this->rows()];
+  }
+  template <bool Writes>
+  std::conditional_t<Writes, T, const T>& at(Eigen::Index k) const {
+    const std::uintptr_t thread = detail::Gates::this_thread();
+    place_.check(k);
+    return static_cast<T*>(place_.host_memory(thread, Writes))[k];
+  }
 
  public:
-  GpuMatrix() noexcept(!is_fixed) : Base(detail::Place(detail::scalar_type<T>, empty_rows, empty_cols)) {
+  GpuMatrix() noexcept(!is_fixed) : Base(detail::Place(detail::scalar_type<T>, empty_rows, empty_cols, by_rows)) {
     if constexpr (is_fixed) *this = Zero(1, 1);
   }
 
@@ -68,7 +67,7 @@ class GpuMatrix : public detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, 
   GpuMatrix(const Eigen::EigenBase<Derived>& source) : GpuMatrix(densified(source.derived())) {}
 
   /// Adopts a result of the compiled library.
-  explicit GpuMatrix(detail::Value result) : Base(detail::Place::anchored(std::move(result))) {}
+  explicit GpuMatrix(detail::Value result) : Base(detail::Place::anchored(std::move(result), by_rows)) {}
 
   /// @{
   /// Copies and assignments take the shape of their source. A move takes its blocks along, and leaves it empty.
@@ -77,11 +76,17 @@ class GpuMatrix : public detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, 
   ~GpuMatrix() = default;
 
   GpuMatrix& operator=(const GpuMatrix& other) {
-    if (this != &other) place_.replace(stored(other));
+    if (this != &other) place_.assign(checked(other));
     return *this;
   }
-  GpuMatrix& operator=(GpuMatrix&& other) noexcept(!is_fixed) {
-    if (this != &other) place_.take(other.release());
+  GpuMatrix& operator=(GpuMatrix&& other) {  // NOLINT(performance-noexcept-move-constructor)
+    if (this == &other) return *this;
+    if (place_.keeps_pointers_for(other.place_.window())) {
+      *this = std::as_const(other);
+      other.release();
+    } else {
+      place_.take(other.release());
+    }
     return *this;
   }
   template <class Derived>
@@ -93,23 +98,26 @@ class GpuMatrix : public detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, 
 
   using Base::operator();
   /// @{
-  /// Reads the host mirror. The result is constant, and when it is assigned to, the compiler quotes the last parameter.
-  const T& operator()(Eigen::Index row, Eigen::Index col, detail::Hint = "write G.block(i, j, 1, 1).setConstant(v)") & {
-    return *static_cast<const T*>(place_.lasting_coefficient(row, col));
-  }
-  const T& operator()(Eigen::Index k, detail::Hint = "write G.segment(i, 1).setConstant(v)") & {
-    return (*this)(this->cell_of(k).row, this->cell_of(k).col);
-  }
-  const T& operator[](detail::Subscript k) & {  // To write it, use G.segment(i, 1).setConstant(v).
-    return (*this)(k.index);
-  }
-  T operator[](detail::Subscript k) const& { return (*this)(k.index); }
+  /// A coefficient in the host copy, as in Eigen. Throws ShapeError if there is none.
+  EIGENLIFT_ACCESSORS
+  EIGENLIFT_ACCESSOR(coeffRef(Eigen::Index row, Eigen::Index col), row, col)
+  EIGENLIFT_ACCESSOR(coeffRef(Eigen::Index k), k)
   /// @}
-  /// Does not compile, and names the alternative.
-  template <class... Indices>
-  T& coeffRef(Indices... /*indices*/) {
-    static_assert(sizeof...(Indices) == 0,
-                  "a GpuMatrix has no writable coefficients: write G.block(i, j, 1, 1).setConstant(v)");
+
+  /// @{
+  /// The host copy as an Eigen object. Like `data()` and iterators, it stays current until the matrix is resized or
+  /// moved from, or `release_host` is called. Meanwhile each use on the device may cost a transfer.
+  auto host() { return Eigen::Map<typename Base::HostPlain>(place_.template pinned<T>("host()", true), this->rows(), this->cols()); }
+  auto host() const { return Eigen::Map<const typename Base::HostPlain>(place_.template pinned<T>("host()", false), this->rows(), this->cols()); }
+  /// @}
+
+  /// Ends every pointer, reference and iterator into the matrix, and with them those transfers.
+  void release_host() { place_.release_host(); }
+
+  /// Starts a list of coefficients and blocks, which throws ShapeError unless it fills the matrix.
+  template <class X>
+  detail::CommaInitializer<GpuMatrix> operator<<(const X& first) {
+    return {*this, first};
   }
 
   /// @{
@@ -141,12 +149,22 @@ class GpuMatrix : public detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, 
   GpuMatrix& noalias() { return *this; }
   /// @}
 
-  /// Exchanges storage, and with it the blocks.
+  /// Exchanges storage, and with it the blocks and pointers.
   template <int OtherOptions>
-  void swap(GpuMatrix<T, Rows, Cols, OtherOptions>& other) noexcept(!is_fixed) {
-    detail::Place mine = release();
-    place_.take(other.release());
-    other.place_.take(std::move(mine));
+  void swap(GpuMatrix<T, Rows, Cols, OtherOptions>& other) noexcept(!is_fixed && OtherOptions == Options) {
+    if constexpr (is_fixed) {
+      const GpuMatrix mine = *this;
+      *this = other;
+      other = mine;
+    } else {
+      if constexpr (by_rows != GpuMatrix<T, Rows, Cols, OtherOptions>::by_rows) {
+        release_host();
+        other.release_host();
+      }
+      detail::Place mine = release();
+      place_.take(other.release());
+      other.place_.take(std::move(mine));
+    }
   }
 
   /// @{
@@ -202,7 +220,7 @@ class GpuMatrix : public detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, 
     if (rows == this->rows() && cols == this->cols()) return;
     const Expression zeros = Zero(rows, cols);
     if (zeros.size() == this->size()) {
-      place_.reshape(rows, cols, Base::IsRowMajor);
+      place_.reshape(rows, cols);
     } else {
       *this = zeros;
     }
@@ -237,7 +255,7 @@ class GpuMatrix : public detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, 
   static constexpr Eigen::Index empty_cols = Cols == 1 ? 1 : 0;
 
   detail::Place release() noexcept(!is_fixed) {
-    return is_fixed ? detail::Place::anchored(stored(*this)) : place_.release(empty_rows, empty_cols);
+    return is_fixed ? detail::Place::anchored(stored(*this), by_rows) : place_.release(empty_rows, empty_cols);
   }
 
   template <class Number>
@@ -286,6 +304,9 @@ class GpuMatrix : public detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, 
     }
   }
 };
+
+#undef EIGENLIFT_ACCESSORS
+#undef EIGENLIFT_ACCESSOR
 
 /// A column on the device.
 template <class T>

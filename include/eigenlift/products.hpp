@@ -17,17 +17,18 @@ auto matmul(const A& a, const B& b) {
 
 /// C = alpha A B + beta C, where C is a GpuMatrix or a view of one. With beta = 0, C is not read.
 /// Throws ShapeError unless C already has the product's shape.
-template <class A, class B, class T, int Rows, int Cols, class Kind>
+template <class A, class B, class T, int Rows, int Cols, class Kind, detail::Writable How>
 void gemm(typename A::Scalar alpha, const Eigen::DenseBase<A>& a, const Eigen::DenseBase<B>& b, typename A::Scalar beta,
-          detail::Handle<T, Rows, Cols, Kind, true>& c) {
+          detail::Handle<T, Rows, Cols, Kind, How>& c) {
+  static_assert(How != detail::Writable::no, "the destination must be writable");
   using Scalar = detail::LinalgScalar<A, B, GpuMatrix<T>>;
   detail::accumulate_product(detail::Number::of<Scalar>(alpha), detail::to_operand(a), detail::to_operand(b),
                              detail::Number::of<Scalar>(beta), place_of(c));
 }
 /// The same into a temporary view, such as `C.topRows(n)`.
-template <class A, class B, class T, int Rows, int Cols, class Kind>
+template <class A, class B, class T, int Rows, int Cols, class Kind, detail::Writable How>
 void gemm(typename A::Scalar alpha, const Eigen::DenseBase<A>& a, const Eigen::DenseBase<B>& b, typename A::Scalar beta,
-          detail::Handle<T, Rows, Cols, Kind, true>&& c) {
+          detail::Handle<T, Rows, Cols, Kind, How>&& c) {
   eigenlift::gemm(alpha, a, b, beta, c);
 }
 

@@ -6,6 +6,7 @@
 #include "src/eval/evaluate.hpp"
 #include "src/runtime/host_memory.hpp"
 #include "src/runtime/message.hpp"
+#include "src/eval/placement.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -38,7 +39,11 @@ Value stack(ScalarType type, Index count, const std::function<Operand(Index)>& m
     if (other.rows != first.rows || other.cols != first.cols)
       throw ShapeError(message("GpuBatch: member ", k, " is ", shape(other), " but member 0 is ", shape(first)));
   }
-  Device& device = current_device();
+  const Operation operation("new batch", [&](Work& work) {
+    if (first.value) work.read(first);
+    work.keep({type, checked_product(count, first.rows, "a batch"), first.cols, first.value, nullptr});
+  });
+  Device& device = operation.device();
   Array stacked = allocate(device, type, checked_product(count, first.rows, "a batch"), first.cols, "a batch");
   if (stacked.empty()) return adopt(std::move(stacked));
   const View members = stacked.unstacked(count, first.rows);
@@ -47,7 +52,7 @@ Value stack(ScalarType type, Index count, const std::function<Operand(Index)>& m
     for (Index k = 0; k < count; ++k) evaluate(device, member(k), members.member(k));
   } else {
     upload_members(device, member, members);
-    device.counters.count_upload(stacked.bytes());
+    device.counters->add_upload(stacked.bytes());
   }
   return adopt(std::move(stacked));
 }

@@ -2,6 +2,7 @@
 #include "eigenlift/core/linalg.hpp"
 #include "src/dense/dense.hpp"
 #include "src/eval/evaluate.hpp"
+#include "src/eval/placement.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -10,6 +11,51 @@ template <class From, class Convert>
 auto converted(const FactorsIn<From>& factors, Convert convert) {
   const auto& [method, packed, auxiliary, exponent, failure, complete] = factors;
   return FactorsIn<decltype(convert(packed))>{method, convert(packed), convert(auxiliary), exponent, failure, complete};
+}
+
+/// What a method takes on an m × n matrix of doubles, in nanoseconds, where n is the shorter side.
+struct Rates {
+  double host;     ///< For each of m n².
+  double start;    ///< The device's launches and waits.
+  double column;   ///< The device's, for each of n.
+};
+constexpr Rates cholesky_rates{0.02, 150e3, 600};
+constexpr Rates lu_rates{0.04, 200e3, 3e3};
+constexpr Rates qr_rates{0.12, 300e3, 5e3};
+constexpr Rates hermitian_rates{1.1, 300e3, 10e3};
+constexpr Rates singular_rates{1.5, 1e6, 30e3};
+constexpr Rates general_rates{20, 1e6, 240e3};
+
+constexpr Rates rates_of(Method method) {
+  return method == Method::cholesky ? cholesky_rates : method == Method::lu ? lu_rates : qr_rates;
+}
+
+/// Of a decomposition, and of solving with it if there is a b.
+auto decomposing(const Operand& a, Rates rates, const Operand* b = nullptr) {
+  return [&a, rates, b](Work& work) {
+    const auto n = static_cast<double>(std::min(a.rows, a.cols));
+    const double size = static_cast<double>(a.count * a.rows) * static_cast<double>(a.cols) * (is_complex_type(a.type) ? 4 : 1);
+    constexpr double checks = 4;  // For each coefficient.
+    work.read(a);
+    work.add({size * (n * rates.host + checks), rates.start + n * rates.column + size * n * rates.host / 2000});
+    if (b == nullptr) return;
+    work.read(*b);
+    work.multiply(a.type, std::max(a.count, b->count) * a.rows, a.cols, b->cols);
+  };
+}
+
+/// Of using a triangle or two for so many right-hand sides.
+void substitute(Work& work, const Operand& factors, Index sides) {
+  work.read(factors);
+  work.multiply(factors.type, factors.rows, factors.cols, 2 * sides + 16);
+  work.add({0, 60e3 + 50 * static_cast<double>(factors.cols)});
+}
+
+auto applying(const Factors& factors, Index sides, const Operand* b = nullptr) {
+  return [&factors, sides, b](Work& work) {
+    substitute(work, operand_of(factors.packed), sides);
+    if (b != nullptr) work.read(*b);
+  };
 }
 
 /// Brings the factors to the current device.
@@ -23,58 +69,83 @@ Spectrum lifted(const dense::Spectrum& found) { return {adopt(found.values), ado
 
 Factors factorize(Method method, const Operand& a) {
   const char* const name = method == Method::cholesky ? "llt" : method == Method::lu ? "lu" : "qr";
-  return converted(dense::factorize(current_device(), name, method, Argument(a)), adopt);
+  const Operation operation(name, decomposing(a, rates_of(method)));
+  return converted(dense::factorize(operation.device(), name, method, Argument(a)), adopt);
 }
 
 Value cholesky_factor(const Factors& factors) {
+  const Operation operation("matrixL", applying(factors, 0));
   dense::require_usable(lowered(factors));
   return factors.packed;
 }
 
 double cholesky_log_determinant(const Factors& factors) {
-  return dense::log_determinant(current_device(), lowered(factors));
+  const Operation operation("logDeterminant", applying(factors, 0));
+  return dense::log_determinant(operation.device(), lowered(factors));
 }
+
 std::complex<double> lu_determinant(const Factors& factors) {
-  return dense::determinant(current_device(), lowered(factors));
+  const Operation operation("determinant", applying(factors, 0));
+  return dense::determinant(operation.device(), lowered(factors));
 }
+
 Value qr_orthogonal(const Factors& factors) {
-  return adopt(dense::orthogonal_factor(current_device(), lowered(factors)));
+  const Operation operation("matrixQ", applying(factors, factors.packed.cols()));
+  return adopt(dense::orthogonal_factor(operation.device(), lowered(factors)));
 }
+
 Value qr_triangular(const Factors& factors) {
-  return adopt(dense::triangular_factor(current_device(), lowered(factors)));
+  const Operation operation("matrixR", applying(factors, 0));
+  return adopt(dense::triangular_factor(operation.device(), lowered(factors)));
 }
-Value invert_factorized(const Factors& factors) { return adopt(dense::invert(current_device(), lowered(factors))); }
+
+Value invert_factorized(const Factors& factors) {
+  const Operation operation("inverse", applying(factors, factors.packed.cols()));
+  return adopt(dense::invert(operation.device(), lowered(factors)));
+}
 
 Value invert(const Operand& a) {
-  return adopt(dense::invert(current_device(), dense::factorize(current_device(), "inverse", Method::lu, Argument(a))));
+  const Operation operation("inverse", decomposing(a, lu_rates, &a));
+  return adopt(dense::invert(operation.device(), dense::factorize(operation.device(), "inverse", Method::lu, Argument(a))));
 }
 
 Value solve_factorized(const Factors& factors, const Operand& b) {
-  return adopt(dense::solve(current_device(), lowered(factors), Argument(b)));
+  const Operation operation("solve with factors", applying(factors, b.cols, &b));
+  return adopt(dense::solve(operation.device(), lowered(factors), Argument(b)));
 }
 
 Value solve_square(Method method, const Operand& a, const Operand& b) {
-  return adopt(dense::solve(current_device(), method, Argument(a), Argument(b)));
+  const Operation operation(method == Method::cholesky ? "solve_spd" : "solve", decomposing(a, rates_of(method), &b));
+  return adopt(dense::solve(operation.device(), method, Argument(a), Argument(b)));
 }
 
 Value solve_triangular(const Operand& a, Triangle triangle, Diagonal diagonal, const Operand& b) {
-  return adopt(dense::solve(current_device(), Argument(a), triangle, diagonal, Argument(b)));
+  const Operation operation("triangular solve", [&](Work& work) {
+    substitute(work, a, b.cols);
+    work.read(b);
+  });
+  return adopt(dense::solve(operation.device(), Argument(a), triangle, diagonal, Argument(b)));
 }
 
 Value solve_least_squares(const Operand& a, const Operand& b, std::optional<double> cutoff, Index* rank) {
-  return adopt(dense::least_squares(current_device(), Argument(a), Argument(b), cutoff, rank));
+  const Operation operation("lstsq", decomposing(a, singular_rates, &b));
+  return adopt(dense::least_squares(operation.device(), Argument(a), Argument(b), cutoff, rank));
 }
 
 Spectrum hermitian_spectrum(const Operand& a, Index first, Index count, bool vectors) {
-  return lifted(dense::eigh(current_device(), Argument(a), first, count, vectors));
+  const Operation operation(vectors ? "eigh" : "eigvalsh", decomposing(a, hermitian_rates));
+  return lifted(dense::eigh(operation.device(), Argument(a), first, count, vectors));
 }
 
 Spectrum general_spectrum(const Operand& a, bool vectors) {
-  return lifted(dense::eig(current_device(), Argument(a), vectors));
+  const Operation operation(vectors ? "eig" : "eigvals", decomposing(a, general_rates));
+  return lifted(dense::eig(operation.device(), Argument(a), vectors));
 }
 
 Spectrum singular_spectrum(const Operand& a, bool vectors) {
-  return lifted(dense::svd(current_device(), vectors ? "svd" : "singular_values", Argument(a), Part::all, vectors));
+  const char* const name = vectors ? "svd" : "singular_values";
+  const Operation operation(name, decomposing(a, singular_rates));
+  return lifted(dense::svd(operation.device(), name, Argument(a), Part::all, vectors));
 }
 
 }  // namespace eigenlift::detail

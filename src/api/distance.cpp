@@ -12,6 +12,7 @@
 #include "src/runtime/budget.hpp"
 #include "src/runtime/float_mode.hpp"
 #include "src/runtime/message.hpp"
+#include "src/eval/placement.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -29,6 +30,14 @@ Value or_suggest_streaming(const char* function, const Work& work) {
   } catch (const OutOfMemory& error) {
     throw OutOfMemory(with_advice(error));
   }
+}
+
+auto measuring(const Operand& x, const Operand& y, Index pairs, const MetricDefinition& metric) {
+  return [&x, &y, pairs, &metric](Work& work) {
+    reading(x, pairs, 1)(work);
+    if (&y != &x) work.read(y);
+    work.measure(x.type, pairs, x.cols, metric.direct);
+  };
 }
 
 void compute_all(Preparation& preparation, const Input& x, const Input& y, const View& out) {
@@ -57,8 +66,10 @@ Value cross_distances(const Operand& x, const Operand& y, const MetricDefinition
   const FloatModeScope standard;
   return or_suggest_streaming("cdist", [&] {
     constexpr const char* purpose = "cdist: the result";
-    Device& device = current_device();
-    Array result = allocate(device, x.type, checked_product(count, x.rows, purpose), y.rows, purpose);
+    const Index rows = checked_product(count, x.rows, purpose);
+    const Operation operation("cdist", measuring(x, y, checked_product(rows, y.rows, purpose), metric));
+    Device& device = operation.device();
+    Array result = allocate(device, x.type, rows, y.rows, purpose);
     if (result.empty()) return result;
     Preparation preparation("cdist", device, metric, x.type, x.cols);
     compute_all(preparation, points.x, points.y, result.unstacked(count, x.rows));
@@ -72,7 +83,8 @@ Value condensed_distances(const Operand& x, const MetricDefinition& metric) {
   const FloatModeScope standard;
   return or_suggest_streaming("pdist", [&] {
     constexpr const char* purpose = "pdist: the result";
-    Device& device = current_device();
+    const Operation operation("pdist", measuring(x, x, pairs_among(x.rows, purpose), metric));
+    Device& device = operation.device();
     Array result = allocate(device, x.type, pairs_among(x.rows, purpose), 1, purpose);
     if (result.empty()) return result;
     Preparation preparation("pdist", device, metric, x.type, x.cols);
@@ -93,7 +105,8 @@ Value expand_condensed(const Operand& condensed) {
   if (pairs_among(n, purpose) != length)
     throw ShapeError(message("squareform: the length ", length, " is not n(n-1)/2 for any n; ", n, " points give ",
                              pairs_among(n, purpose), " and ", n + 1, " give ", pairs_among(n + 1, purpose)));
-  Device& device = current_device();
+  const Operation operation("squareform", reading(condensed, n, n));
+  Device& device = operation.device();
   Array square = allocate(device, condensed.type, n, n, purpose);
   if (length == 0) {
     fill(device, square, {});
@@ -108,7 +121,8 @@ Value condense_square(const Operand& square, Checks checks) {
   constexpr const char* purpose = "squareform_inverse: the result";
   if (square.rows != square.cols)
     throw ShapeError(message("squareform_inverse: needs a square matrix but got ", shape(square)));
-  Device& device = current_device();
+  const Operation operation("squareform_inverse", reading(square, square.rows, square.cols / 2));
+  Device& device = operation.device();
   Array condensed = allocate(device, square.type, pairs_among(square.rows, purpose), 1, purpose);
   const Array values = resident(device, square);
   if (checks == Checks::on && !values.empty()) {

@@ -1,21 +1,37 @@
 // Bringing values to the host: downloads and the mirror.
-
-#include "src/eval/fusion.hpp"
+#include "src/eval/evaluate.hpp"
+#include "src/eval/placement.hpp"
+#include "src/graph/excerpts.hpp"
+#include "src/graph/host_copy.hpp"
+#include "src/graph/sides.hpp"
 #include "src/runtime/host_memory.hpp"
 #include "src/runtime/message.hpp"
 
 namespace eigenlift::detail {
 namespace {
 
-/// A stored value is read where it is, even if that is another context.
-Array readable(const Value& value) {
-  Node& node = *value.node;
-  if (node.op != Op::stored) return resident(current_device(), value);
-  const std::lock_guard lock(node.storage_mutex);
-  return node.storage.showing(windowed(node.storage, value));
+/// Only an expression has a choice of sides.
+auto downloading(const Value& value) {
+  return [&value](Work& work) {
+    if (value.node->op == Op::stored) return;
+    work.read(value);
+    work.send(value.node->type, value.rows() * value.cols());
+  };
 }
 
-void count_fallback() { count_host_fallback(current_device(), "an Eigen operation with no device form"); }
+/// A stored value is read where it is, even if that is another context.
+Array readable(const Value& value) {
+  if (value.node->op != Op::stored) return resident(current_device(), value);
+  ContextState& context = current_context();
+  {
+    const Stored stored(value);
+    const Storage& storage = stored.storage();
+    const bool is_part = context.automatic && 2 * value.rows() * value.cols() < stored.node().size();
+    const bool from_device = storage.is_on_host() ? needs_download(storage) : storage.is_on_device() && !is_part;
+    if (from_device && storage.is_on_device()) return stored.reading(stored.part(storage.on_device));
+  }
+  return stored_on(context.host_side(), value);  // Many small parts bring the whole.
+}
 
 HostArray host_copy(const Value& value) {
   HostArray host{{nullptr, value.node->type, value.rows(), value.cols(), 1, value.rows()}, nullptr};
@@ -34,8 +50,47 @@ HostArray host_copy(const Value& value) {
 bool is_mirrored_alone(const Value& value) {
   const Node& node = *value.node;
   if (node.op == Op::stored || covers(value.window, node)) return false;
-  const Index size = node.rows * node.cols;
-  return node.lazy || (size > few_coefficients && value.rows() * value.cols() < size - node.mirror.brought);
+  return node.lazy || (node.size() > few_coefficients && value.rows() * value.cols() < node.size() - node.mirror->brought);
+}
+
+/// A matrix's mirror is its copy on the host side.
+HostArray mirror_of_matrix(const Value& value, const char* operation, bool is_fallback) {
+  ContextState& context = current_context();
+  const Stored stored(value);
+  Storage& storage = stored.storage();
+  const bool is_new = needs_download(storage);
+  const bool counts = is_fallback && !storage.counted && (is_new || !context.automatic);
+  std::optional<OperationScope> scope;
+  if (is_new || counts) scope.emplace(operation, context.host_side());
+  if (counts) count_host_fallback(operation, value.rows(), value.cols());
+  storage.counted = storage.counted || counts;
+  bring_to_host(stored.node());
+  const Array host = stored.reading(stored.part(storage.on_host));
+  return {host, host.buffer};
+}
+
+HostArray mirror_of_expression(const Value& value, const char* operation, bool is_fallback) {
+  Node& node = *value.node;
+  const std::lock_guard lock(node.mirror_mutex);
+  if (!node.mirror) node.mirror = std::make_unique<Mirror>();
+  Mirror& cache = *node.mirror;
+  if (!cache.host.owner || (cache.part && !is_same({value.node, *cache.part}, value))) {
+    const auto part = is_mirrored_alone(value) ? std::optional(value.window) : std::nullopt;
+    const Value wanted{value.node, part.value_or(Window{node.rows, node.cols})};
+    const Operation running(operation, [&](Work& work) {
+      work.read(wanted);
+      work.send(node.type, wanted.rows() * wanted.cols());
+    });
+    const bool on_host = running.device().is_host_side;
+    if (is_fallback && !on_host) count_host_fallback(operation, value.rows(), value.cols());
+    const HostArray host = host_copy(wanted);
+    cache = {host, part, cache.brought + host.view.size(), is_fallback || on_host};
+  } else if (is_fallback && !cache.counted) {
+    count_host_fallback(operation, value.rows(), value.cols());
+    cache.counted = true;
+  }
+  const Window shown = cache.part ? Window{value.rows(), value.cols()} : value.window;
+  return {windowed(cache.host.view, shown, value.conjugated), cache.host.owner};
 }
 
 }  // namespace
@@ -45,35 +100,27 @@ void download(const Value& source, const std::function<View()>& destination) {
     destination();
     return;
   }
-  Counters& counters = current_device().counters;
-  const Array array = readable(source);
+  const Operation operation("download", downloading(source));
+  Array array = readable(source);
   const View host = destination();
+  if (array.device().address_space == Device::host && spans_meet(array, host)) array = duplicate(array);
   if (host.contiguous() || host.transposed().contiguous())
     advise_huge_pages(host.data, static_cast<std::size_t>(host.bytes()));
   array.device().download(array, host);
-  counters.count_download(host.bytes());
+  if (!array.device().is_host_side) current_context().counters().add_download(host.bytes());
 }
 
-HostArray mirror(const Value& value, bool is_fallback) {
-  Node& node = *value.node;
+HostArray mirror(const Value& value, const char* operation, bool is_fallback) {
+  const Node& node = *value.node;
   if (value.rows() == 0 || value.cols() == 0) return {{nullptr, node.type, value.rows(), value.cols()}, nullptr};
+  if (node.op == Op::small) return {windowed(small_view(node), value), value.node};
   if (node.access == Access::borrowed) {  // It may have changed since any earlier read.
-    if (is_fallback) count_fallback();
+    const Operation running(operation, downloading(value));
+    if (is_fallback) count_host_fallback(operation, value.rows(), value.cols());
     return host_copy(value);
   }
-
-  const std::lock_guard lock(node.mirror_mutex);
-  Mirror& cache = node.mirror;
-  const bool cached = cache.host.owner && (!cache.part || is_same({value.node, *cache.part}, value));
-  if (is_fallback && !(cached && cache.counted)) count_fallback();
-  if (!cached) {
-    const auto part = is_mirrored_alone(value) ? std::optional(value.window) : std::nullopt;
-    const HostArray host = host_copy({value.node, part.value_or(Window{node.rows, node.cols})});
-    cache = {host, part, cache.brought + host.view.size()};
-  }
-  cache.counted = cache.counted || is_fallback;
-  const Window shown = cache.part ? Window{value.rows(), value.cols()} : value.window;
-  return {windowed(cache.host.view, {nullptr, shown, value.conjugated}), cache.host.owner};
+  const bool is_matrix = node.op == Op::stored && node.excerpt != Excerpt::guarded;
+  return (is_matrix ? mirror_of_matrix : mirror_of_expression)(value, operation, is_fallback);
 }
 
 }  // namespace eigenlift::detail

@@ -5,6 +5,8 @@
 
 #include "src/api/place.hpp"
 #include "src/runtime/message.hpp"
+#include "src/graph/writes.hpp"
+#include "src/runtime/context.hpp"
 
 namespace eigenlift::detail {
 
@@ -28,14 +30,15 @@ Value borrow(const View& memory, std::optional<Index> available) {
 void* expose(const Place& matrix, Backend backend, bool for_writing) {
   if (matrix.window().rows == 0 || matrix.window().cols == 0) return nullptr;
   const int space = backend == Backend::cpu ? Device::host : std::max(current_device().address_space, 0);
-  Device& device = device_in(space);
-  std::shared_ptr<Node>& node = matrix.node();
-  if (for_writing) make_exclusive(device, node);
-  const std::lock_guard lock(node->storage_mutex);
-  if (node->storage.device().address_space != space) node->storage = copy_across(node->storage, device);
-  if (for_writing) node->access = Access::exposed;
-  node->storage.device().synchronize();
-  return node->storage.data;
+  const OperationScope operation("begin or end", device_in(space));
+  Slot& slot = *slot_of(matrix);
+  std::unique_lock lock(slot.mutex);
+  if (for_writing) slot.make_exclusive(operation.device());
+  const std::shared_ptr<Node> node = slot.lend();
+  lock.unlock();
+  const Array memory = lend_to_device(*node, operation.device(), for_writing);
+  memory.device().synchronize();
+  return memory.data;
 }
 
 }  // namespace eigenlift::detail

@@ -3,6 +3,7 @@
 #include "src/eval/evaluate.hpp"
 #include "src/runtime/float_mode.hpp"
 #include "src/search/search.hpp"
+#include "src/eval/placement.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -10,6 +11,7 @@ namespace {
 std::pair<Value, Value> search(const char* function, const Arguments& points, Index k, const MetricDefinition& metric,
                                bool without_self) {
   const FloatModeScope standard;
+  const Operation operation(function);
   const NeighborArrays result(function, current_device(), points.x, points.y.rows, k);
   if (points.x.rows > 0) {
     Preparation preparation(function, current_device(), metric, points.y.type, points.y.cols);

@@ -5,8 +5,10 @@
 #include "eigenlift/core/expression.hpp"
 #include "eigenlift/core/linalg.hpp"
 #include "src/dense/backend.hpp"
-#include "src/eval/evaluate.hpp"
 #include "src/runtime/message.hpp"
+#include "src/eval/placement.hpp"
+#include "src/eval/small.hpp"
+#include "src/eval/fusion.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -19,11 +21,21 @@ std::complex<double> reduced(Reduction reduction, const Operand& x) {
   return widened(x.type, reduce(reduction, x).value);
 }
 
-double sum_of_squares(const Operand& x) { return reduced(Reduction::sum, step_on(Op::abs2, x)).real(); }
+double sum_of_squares(const Operand& x) { return widened(real_type(x.type), squared_sum(x)).real(); }
 
-/// conj(x) y, for matrices of one shape or for a row and a column.
-Operand conjugate_products(const Operand& x, const Operand& y) {
-  return operand_of(combine(Op::multiply, transposed(x.rows == y.rows ? transposed(x) : x, true), y));
+/// Σ conj(x) y, for matrices of one shape or for a row and a column.
+Number sum_of_products(const Operand& x, const Operand& y) {
+  if (is_empty(x)) return {};
+  if (const auto sum = small_sum(x, &y)) return *sum;
+  const Operation operation("dot", [&](Work& work) {
+    reducing(x)(work);
+    work.read(y);
+  });
+  const Operand conjugate = transposed(x.rows == y.rows ? transposed(x) : x, true);
+  if (x.type != y.type) return reduce(Reduction::sum, operand_of(combine(Op::multiply, conjugate, y))).value;
+  // Used at once, so they need no snapshots.
+  Device& device = operation.device();
+  return reduce(Reduction::sum, operand_of(make_step(Op::multiply, x.type, value_of(device, conjugate), value_of(device, y)))).value;
 }
 
 /// The real and imaginary parts of a stored matrix as one column, if they lie one after another.
@@ -39,7 +51,8 @@ std::optional<Array> as_reals(Device& device, const Value& x) {
 
 double absolute_sum(const Operand& x) {
   if (is_empty(x)) return 0;
-  Device& device = current_device();
+  const Operation operation("asum", reducing(x));
+  Device& device = operation.device();
   const Value value = value_of(device, x);
   const std::optional<Array> reals = as_reals(device, value);
   if (const auto sum = reals ? device.linalg().asum(*reals) : std::nullopt) return *sum;
@@ -52,7 +65,8 @@ double absolute_sum(const Operand& x) {
 
 double euclidean_norm(const Operand& x) {
   if (is_empty(x)) return 0;
-  Device& device = current_device();
+  const Operation operation("norm", reducing(x));
+  Device& device = operation.device();
   const Value value = value_of(device, x);
   const std::optional<Array> reals = as_reals(device, value);
   const Operand terms = operand_of(reals ? adopt(*reals) : value);
@@ -79,14 +93,14 @@ std::complex<double> inner_product(const Operand& x, const Operand& y) {
   if (!one_shape && !row_and_column)
     throw ShapeError(message("dot: x is ", shape(x), " and y is ", shape(y),
                              ", but they must be vectors of one length or have one shape"));
-  return is_empty(x) ? 0 : reduced(Reduction::sum, conjugate_products(x, y));
+  return widened(x.type, sum_of_products(x, y));
 }
 
 Number conjugate_dot(const Operand& x, const Operand& y) {
   if (std::min(x.rows, x.cols) > 1 || std::min(y.rows, y.cols) > 1 || x.rows * x.cols != y.rows * y.cols)
     throw ShapeError(
         message("dot: x is ", shape(x), " and y is ", shape(y), ", but they must be vectors of one length"));
-  return is_empty(x) ? Number() : reduce(Reduction::sum, conjugate_products(x, y)).value;
+  return sum_of_products(x, y);
 }
 
 }  // namespace eigenlift::detail

@@ -7,6 +7,7 @@
 #include "src/dense/backend.hpp"
 #include "src/dense/dense.hpp"
 #include "src/runtime/message.hpp"
+#include "src/eval/placement.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -26,8 +27,10 @@ Value product(const Operand& a, const Operand& b) {
   check_inner_sizes("matmul", a, b);
   const Index count = broadcast_count("matmul", Argument(a), Argument(b));
   constexpr const char* purpose = "matmul: the result";
-  Device& device = current_device();
-  Array result = allocate(device, a.type, checked_product(count, a.rows, purpose), b.cols, purpose);
+  const Index rows = checked_product(count, a.rows, purpose);
+  const Operation operation("matmul", multiplying(a, b));
+  Device& device = operation.device();
+  Array result = allocate(device, a.type, rows, b.cols, purpose);
   if (result.empty() || a.cols == 0) {
     fill(device, result, {});
   } else if (b.count == 1) {
@@ -56,12 +59,18 @@ void accumulate_product(Number alpha, Operand a, Operand b, Number beta, const P
     return widened(a.type, beta) == 0.0 ? c.write(scale) : c.update(Op::multiply, scale);
   }
 
-  const Array target = writable(c, {&a, &b});
-  multiply_into(target.device(), alpha, a, b, beta, target);
+  const bool reads_old = widened(a.type, beta) != 0.0;
+  detach_from(c, {&a, &b});
+  const Operation operation("gemm", [&](Work& work) {
+    multiplying(a, b)(work);
+    work.write(c.read(), reads_old);
+  });
+  write_in_place(c, {&a, &b}, reads_old, [&](const Array& target) { multiply_into(target.device(), alpha, a, b, beta, target); });
 }
 
 Value transposed_copy(const Operand& a, bool conjugate) {
-  Device& device = current_device();
+  const Operation operation("transpose", reading(a, a.cols, a.rows));
+  Device& device = operation.device();
   Array result = allocate(device, a.type, a.cols, a.rows, "transpose: the result");
   evaluate(device, transposed(a, conjugate), result);
   return adopt(std::move(result));

@@ -6,6 +6,7 @@
 #include "src/eval/lazy.hpp"
 #include "src/ops/backend.hpp"
 #include "src/runtime/message.hpp"
+#include "src/eval/placement.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -42,7 +43,7 @@ void for_each_slab(Device& device, const Operand& x, const View& result, const U
   for (Index col = 0; col < x.cols; col += width) {
     const Value slab = value.through({x.rows, std::min(width, x.cols - col), {0, col}});
     const Array array = resident(device, slab);
-    use(array.conjugated ? copy_of(device, slab).node->storage : array, result.block(0, col, result.rows, slab.cols()));
+    use(array.conjugated ? computed(device, slab) : array, result.block(0, col, result.rows, slab.cols()));
   }
 }
 
@@ -52,11 +53,19 @@ bool are_few(Index count, const Operand& x) {
   return static_cast<double>(count) * (1 + start / static_cast<double>(x.cols)) < static_cast<double>(x.rows);
 }
 
+auto moving_rows(const Operand& x, const Operand& indices, Index rows) {
+  return [&x, &indices, rows](Work& work) {
+    reducing(indices)(work);
+    reading(x, rows, x.cols)(work);
+  };
+}
+
 }  // namespace
 
 Value gather(const Operand& x, const Operand& indices) {
   const Index count = count_indices("gather_rows", indices);
-  Device& device = current_device();
+  const Operation operation("gather_rows", moving_rows(x, indices, count));
+  Device& device = operation.device();
   const Array result = allocate(device, x.type, count, x.cols, "gather_rows: the result");
   if (count == 0) return adopt(result);
   const Array checked = checked_indices(device, "gather_rows", indices, x.rows);
@@ -76,7 +85,8 @@ Value scatter_add(const Operand& x, const Operand& indices, Index rows) {
     throw ShapeError(message("scatter_add_rows: A is ", shape(x), " and the indices are ", shape(indices),
                              ", but each row needs one index"));
   if (rows < 0) throw ShapeError(message("scatter_add_rows: the result cannot have ", rows, " rows"));
-  Device& device = current_device();
+  const Operation operation("scatter_add_rows", moving_rows(x, indices, rows));
+  Device& device = operation.device();
   const Array result = allocate(device, x.type, rows, x.cols, "scatter_add_rows: the result");
   if (x.rows == 0) {
     fill(device, result, {});

@@ -10,6 +10,8 @@
 #include "src/points/streaming.hpp"
 #include "src/runtime/float_mode.hpp"
 #include "src/runtime/host_memory.hpp"
+#include "src/eval/placement.hpp"
+#include "src/graph/host_copy.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -94,10 +96,18 @@ Window shape_of(const Destination& out) {
   return host != nullptr ? Window{host->rows, host->cols} : std::get<Place>(out).window();
 }
 
-/// The memory of a destination that is not empty. A device matrix may overlap its inputs, which then become copies.
-Array target_of(const char* function, const Destination& out, std::initializer_list<Operand*> inputs) {
-  const View* host = std::get_if<View>(&out);
-  return host != nullptr ? checked_host_memory(function, *host, inputs) : writable(std::get<Place>(out), inputs);
+/// Calls `write` with the memory of a destination that is not empty. A matrix that is both an input
+/// and the destination is copied first.
+void write_to(const char* function, const Destination& out, std::initializer_list<Operand*> inputs,
+              const std::function<void(const Array&)>& write) {
+  const View* const host = std::get_if<View>(&out);
+  if (host == nullptr) detach_from(std::get<Place>(out), inputs);
+  const Operation operation(function);
+  if (host == nullptr) return write_in_place(std::get<Place>(out), inputs, false, write);
+  for (Operand* input : inputs) {
+    if (input->value && lies_in_host_copy(*host, *input->value)) input->value = copy_of(*input->value);
+  }
+  write(checked_host_memory(function, *host, inputs));
 }
 
 void stream(const char* function, const Array& out, const Operand& x, const Operand& y, bool condensed,
@@ -124,10 +134,11 @@ void stream_cross_distances(const Destination& out, Operand& x, Operand& y, cons
     throw ShapeError(message(function, ": the destination is ", shape(given), ", but the result is ",
                              shape(x.rows, y.rows), "; it is not resized"));
   if (x.rows == 0 || y.rows == 0) return report_nothing_to_do(progress);
-  const Array target = target_of(function, out, {&x, &y});
-  if (runs_along_rows(target))
-    return stream(function, target.showing(target.transposed()), y, x, false, metric, progress);
-  stream(function, target, x, y, false, metric, progress);
+  write_to(function, out, {&x, &y}, [&](const Array& target) {
+    if (runs_along_rows(target))
+      return stream(function, target.showing(target.transposed()), y, x, false, metric, progress);
+    stream(function, target, x, y, false, metric, progress);
+  });
 }
 
 void stream_condensed_distances(const Destination& out, Operand& x, const MetricDefinition& metric,
@@ -140,8 +151,9 @@ void stream_condensed_distances(const Destination& out, Operand& x, const Metric
     throw ShapeError(message(function, ": the destination is ", shape(given), ", but ", x.rows,
                              " points need a vector of ", pairs, "; it is not resized"));
   if (pairs == 0) return report_nothing_to_do(progress);
-  const Array target = target_of(function, out, {&x});
-  stream(function, given.cols == 1 ? target : target.showing(target.transposed()), x, x, true, metric, progress);
+  write_to(function, out, {&x}, [&](const Array& target) {
+    stream(function, given.cols == 1 ? target : target.showing(target.transposed()), x, x, true, metric, progress);
+  });
 }
 
 }  // namespace eigenlift::detail

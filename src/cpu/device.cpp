@@ -16,13 +16,14 @@ std::size_t physical_memory() { return static_cast<std::size_t>(sysconf(_SC_PHYS
 
 class CpuDevice final : public Device {
  public:
-  CpuDevice(const ContextOptions& options, const std::string& reason)
+  CpuDevice(const ContextOptions& options, const std::string& reason, const Device* sharer)
       : Device(host, message("CPU (", omp_get_max_threads(), " threads, ", cpu::kernels().name, "), because ", reason),
-               options, physical_memory(), allocate_host) {}
+               options, physical_memory(), allocate_host, sharer) {}
 
   void upload(const View& from_host, const View& to_device) override { elementwise().copy(from_host, to_device); }
-  void download(const View& from_device, const View& to_host) override { elementwise().copy(from_device, to_host); }
-  void synchronize() override {}
+  void download(const View& from_device, const View& to_host) override {
+ synchronize(); elementwise().copy(from_device, to_host); }
+  void synchronize() override { counters->add(Count::waits); }
   std::size_t free_memory() override { return free_host_memory(); }
   void retire() noexcept override {}
 
@@ -40,11 +41,11 @@ class CpuDevice final : public Device {
 
 }  // namespace
 
-std::shared_ptr<Device> make_cpu_device(const ContextOptions& options, const std::string& reason) {
+std::shared_ptr<Device> make_cpu_device(const ContextOptions& options, const std::string& reason, const Device* sharer) {
   // The first device initializes what all share. A child that was forked halfway through would wait for the rest.
   static Mutex mutex;
   const std::lock_guard lock(mutex);
-  return std::make_shared<CpuDevice>(options, reason);
+  return std::make_shared<CpuDevice>(options, reason, sharer);
 }
 
 }  // namespace eigenlift::detail

@@ -8,6 +8,7 @@
 
 #include "src/runtime/parallel.hpp"
 #include "src/runtime/portable.hpp"
+#include "src/runtime/device.hpp"
 
 namespace eigenlift::detail::cpu {
 
@@ -25,6 +26,7 @@ class Launcher {
 
   template <class Kernel>
   std::uint64_t largest(Extent extent, const Kernel& kernel) const {
+    count_wait();
     std::vector<std::uint64_t> keys(static_cast<std::size_t>(omp_get_max_threads()));
     for_each_run(extent, [&](Index begin, Index end, Index j, Index k, int worker) {
       std::uint64_t most = 0;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "eigenlift/core/view.hpp"
+#include "src/runtime/portable.hpp"
 
 namespace eigenlift::detail {
 
@@ -71,6 +72,32 @@ class ProbeBackend {
   virtual bool judge(Device& device, const FactorSketch& sketch, double tolerance) = 0;
 };
 
+/// y = A x, where the square A is given by its three parts, each in any layout. A part with no data is zero, and is not
+/// read. A self-adjoint A has one triangle and the adjoint of that.
+struct TrianglesJob {
+  enum class OnDiagonal { stored, real_parts, ones, zeros };
+
+  View lower;  ///< Only what is below the diagonal counts.
+  View upper;
+  View diagonal;  ///< A column.
+  OnDiagonal on_diagonal;
+  View x;  ///< A column that is not conjugated.
+  View y;  ///< A contiguous column.
+};
+
+/// A(i, i) x(i).
+template <class T>
+EIGENLIFT_HOST_DEVICE T diagonal_term(const TrianglesJob& job, Index i) {
+  const T x = Strided<const T>(job.x)(i, 0);
+  if (job.on_diagonal == TrianglesJob::OnDiagonal::zeros) return T(0);
+  if (job.on_diagonal == TrianglesJob::OnDiagonal::ones) return x;
+  const T a = conjugate_if(job.diagonal.conjugated, Strided<const T>(job.diagonal)(i, 0));
+  if constexpr (!std::is_arithmetic_v<T>) {
+    if (job.on_diagonal == TrianglesJob::OnDiagonal::real_parts) return a.real() * x;
+  }
+  return a * x;
+}
+
 /// Unless a function says otherwise, its matrices are finite and column-major, its vectors contiguous, and it works
 /// in place. Packed factors and their vectors have LAPACK's form, so either back end can use what the other made.
 class LinalgBackend {
@@ -80,6 +107,9 @@ class LinalgBackend {
   /// c = alpha a b + beta c for each member. a and b satisfy `suits_blas`, and are not broadcast. With beta = 0, c is
   /// not read.
   virtual void gemm(Number alpha, const View& a, const View& b, Number beta, const View& c) = 0;
+
+  /// Of any values.
+  virtual void multiply_triangles(const TrianglesJob& job) = 0;
 
   /// Σ|x| over one real column of any values, if the back end has a quicker way than a reduction of an expression.
   virtual std::optional<double> asum(const View& /*x*/) { return std::nullopt; }

@@ -37,14 +37,14 @@ Array checked_qr(const char* function, const Array& a, Index blocks, const std::
   device.linalg().probes().dither(a, Dither::relative);
   if (succeeds()) return scales;
 
-  count_host_fallback(device, function);
+  count_host_fallback(function, a.rows, a.cols);
   reload();
   const Array on_host = copy_across(a, device_in(Device::host));
   const Array host_scales = checked_qr(function, on_host, blocks, reload);
   const auto flat = [](const View& batch) { return View{batch.data, batch.type, batch.size(), 1}; };
   device.upload(on_host, a);
   device.upload(flat(host_scales), flat(scales));
-  device.counters.count_upload(a.bytes() + scales.bytes());
+  device.counters->add_upload(a.bytes() + scales.bytes());
   return scales;
 }
 

@@ -29,7 +29,7 @@ struct Attempt {
 /// careful one, with both on a dithered matrix, and then on the host. A general matrix is not dithered, since its
 /// eigenvalues can depend on its smallest entries.
 template <class Run>
-Spectrum first_success(Device& device, const char* function, Kind kind, const Run& run) {
+Spectrum first_success(Device& device, const char* function, const InputShape& a, Kind kind, const Run& run) {
   for (const bool dithered : {false, true}) {
     if (dithered && kind == Kind::general) break;
     for (const Driver driver : {Driver::fast, Driver::careful}) {
@@ -37,8 +37,8 @@ Spectrum first_success(Device& device, const char* function, Kind kind, const Ru
     }
   }
   if (device.address_space == Device::host) throw NumericalError(message(function, ": the iteration did not converge"));
-  count_host_fallback(device, function);
-  Spectrum result = first_success(device_in(Device::host), function, kind, run);
+  count_host_fallback(function, a.rows, a.cols);
+  Spectrum result = first_success(device_in(Device::host), function, a, kind, run);
   for (Array* part : {&result.values, &result.left, &result.right}) *part = ArrayInput(*part).whole(device);
   return result;
 }
@@ -73,7 +73,7 @@ Spectrum eigh(Device& first_choice, const Input& a, Index first, Index count, bo
     finish_result(values.showing(chosen), work.exponent, function, "an eigenvalue");
     return Spectrum{trimmed(values, chosen), {}, vectors ? trimmed(work, right) : Array()};
   };
-  return first_success(first_choice, function, Kind::hermitian, run);
+  return first_success(first_choice, function, a, Kind::hermitian, run);
 }
 
 Spectrum eig(Device& first_choice, const Input& a, bool vectors) {
@@ -92,7 +92,7 @@ Spectrum eig(Device& first_choice, const Input& a, bool vectors) {
     finish_result(values, work.exponent, function, "an eigenvalue");
     return Spectrum{values, {}, right};
   };
-  return first_success(first_choice, function, Kind::general, run);
+  return first_success(first_choice, function, a, Kind::general, run);
 }
 
 Spectrum svd(Device& first_choice, const char* function, const Input& a, Part part, bool vectors) {
@@ -113,7 +113,7 @@ Spectrum svd(Device& first_choice, const char* function, const Input& a, Part pa
     finish_result(values, work.exponent, function, "a singular value");
     return Spectrum{values, u, v};
   };
-  return first_success(first_choice, function, Kind::singular, run);
+  return first_success(first_choice, function, a, Kind::singular, run);
 }
 
 }  // namespace eigenlift::detail::dense

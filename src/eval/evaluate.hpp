@@ -14,7 +14,7 @@ Value value_of(Device& device, const Operand& operand);
 std::optional<Array> compute_product(Device& device, const Value& product);
 
 /// The same value with no product left to compute, so that it holds no factors, and is cheap to read many times.
-Value settled(Device& device, const Value& value);
+Value settled(const Value& value);
 
 /// A value in `device`'s memory, in the layout that it has: moved there if need be, and computed if an expression.
 Array resident(Device& device, const Value& value);
@@ -32,8 +32,13 @@ void evaluate(Device& device, const Operand& operand, const View& to);
 /// `target op= source`, where the two do not overlap.
 void evaluate_in_place(Op op, const Array& target, const Operand& source);
 
-/// A stored value with memory of its own.
-Value copy_of(Device& device, const Value& value);
+/// Computes or copies into new, contiguous memory.
+Array computed(Device& device, const Value& value);
+Array computed(Device& device, const Operand& operand);
+
+/// The same as a stored value. With no device, it is an Operation of its own.
+inline Value copy_of(Device& device, const Value& value) { return adopt(computed(device, value)); }
+Value copy_of(const Value& value);
 
 /// Throws ShapeError.
 void check_inner_sizes(const char* function, const Operand& a, const Operand& b);

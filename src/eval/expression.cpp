@@ -6,6 +6,8 @@
 #include "src/eval/fusion.hpp"
 #include "src/runtime/message.hpp"
 #include "src/runtime/portable.hpp"
+#include "src/eval/placement.hpp"
+#include "src/eval/small.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -41,7 +43,7 @@ Value masked(const Value& inside, const Value& outside, Triangle triangle, bool 
 
 /// A vector of either orientation as each column or row of a matrix.
 Value repeated(Value vector, Each each, Index rows, Index cols) {
-  vector = settled(current_device(), vector);  // Otherwise each tile of the matrix would compute its part again.
+  vector = settled(vector);  // Otherwise each tile of the matrix would compute its part again.
   const Cell along = vector.cols() == 1 ? Cell{1, 0} : Cell{0, 1};
   const Cell still{0, 0};
   vector.window = vector.window.through(each == Each::column ? Window{rows, cols, still, along, still}
@@ -66,10 +68,14 @@ Value constant(ScalarType type, Index rows, Index cols, Number number) {
 
 Value identity(ScalarType type, Index rows, Index cols) { return converted(type, mask(rows, cols, Op::equal)); }
 
-Value transform(Op op, const Operand& x) { return make_step(op, result_type(op, x.type), snapshot(x)); }
+Value transform(Op op, const Operand& x) {
+  if (auto small = small_step(op, x)) return std::move(*small);
+  return make_step(op, result_type(op, x.type), snapshot(x));
+}
 
 Value combine(Op op, const Operand& a, const Operand& b) {
   require_one_shape(a, b);
+  if (auto small = small_step(op, a, &b)) return std::move(*small);
   const ScalarType type = is_complex_type(a.type) ? a.type : b.type;
   return make_step(op, result_type(op, type), converted(type, snapshot(a)), converted(type, snapshot(b)));
 }
@@ -98,17 +104,19 @@ Value replicate(const Operand& x, Index down, Index across) {
   const Index stored_down = x.rows == 1 ? 1 : down;
   const Index stored_across = x.cols == 1 ? 1 : across;
   if (stored_down > 1 || stored_across > 1) {
-    Device& device = current_device();
+    const Operand source = operand_of(tile);
+    const Operation operation("replicate", reading(source, x.rows * stored_down, x.cols * stored_across));
+    Device& device = operation.device();
     const Array tiled = allocate(device, x.type, x.rows * stored_down, x.cols * stored_across, purpose);
     const View first_cols = tiled.block(0, 0, tiled.rows, x.cols);
-    evaluate(device, operand_of(tile), first_cols.unstacked(stored_down, x.rows));
+    evaluate(device, source, first_cols.unstacked(stored_down, x.rows));
     const View others = tiled.transposed().unstacked(stored_across, x.cols).members(1, stored_across - 1);
     View copies = first_cols.transposed().members(0, others.count);
     copies.batch_stride = 0;
     copy(device, copies, others);
     tile = adopt(tiled);
   }
-  tile = settled(current_device(), tile);
+  tile = settled(tile);
   tile.window = tile.window.through({rows, cols, {0, 0}, {x.rows == 1 ? 0 : 1, 0}, {0, x.cols == 1 ? 0 : 1}});
   return tile;
 }

@@ -65,7 +65,7 @@ Value make_step(Op op, ScalarType type, Value first, Value second, Value third) 
     }
     if (node.steps < Pass::max_steps) return result;  // That leaves room to conjugate it.
     Value& cut = *std::max_element(node.operands.begin(), node.operands.end(), is_worse_to_cut);
-    cut = copy_of(current_device(), cut);
+    cut = copy_of(cut);
   }
 }
 

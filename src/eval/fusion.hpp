@@ -23,6 +23,9 @@ struct Product {
 /// The value as a product, if it is a multiple of one that has not been computed, whole or transposed.
 std::optional<Product> as_product(const Value& value);
 
+/// The factors of the least block that has all of a window on a product, unless that has been computed.
+std::optional<Product> pending_block(const Value& product);
+
 /// to = product + kept × to, in one call of BLAS.
 void multiply_out(Device& device, const Product& product, double kept, const View& to);
 

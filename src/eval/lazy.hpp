@@ -7,6 +7,9 @@
 
 namespace eigenlift::detail {
 
+/// Whether their metric promises that each depends on its two points alone.
+bool is_direct(const Node& distances);
+
 /// Into memory of any layout, for distances that are not a line.
 void compute_distances(Device& device, const Value& distances, const View& to);
 

@@ -8,6 +8,7 @@
 #include "src/eval/fusion.hpp"
 #include "src/points/backend.hpp"
 #include "src/points/point_set.hpp"
+#include "src/eval/placement.hpp"
 
 namespace eigenlift::detail {
 
@@ -15,6 +16,8 @@ namespace eigenlift::detail {
 class LazyMetric {
  public:
   explicit LazyMetric(MetricDefinition definition) : definition_(std::move(definition)) {}
+
+  bool is_direct() const { return definition_.direct; }
 
   std::shared_ptr<const Preparation> on(Device& device, const Node& node) {
     const std::lock_guard lock(mutex_);
@@ -102,9 +105,12 @@ Value lazy_distances(const Operand& x, const Operand& y, const MetricDefinition&
   node.operands[0] = held(x);
   node.operands[1] = &x == &y ? node.operands[0] : held(y);
   node.metric = std::make_shared<LazyMetric>(metric);
-  preparation_of(current_device(), value);  // So that an estimate fails here.
+  const Operation operation("lazy_cdist", [&](Work& work) { work.read(value); });
+  preparation_of(operation.device(), value);  // So that an estimate fails here.
   return value;
 }
+
+bool is_direct(const Node& distances) { return distances.metric->is_direct(); }
 
 void compute_distances(Device& device, const Value& distances, const View& to) {
   if (runs_along_rows(to)) return compute_distances(device, distances.transposed(), to.transposed());
@@ -116,7 +122,7 @@ Array resident_distances(Device& device, const Value& distances) {
   if (!is_line(distances)) {
     constexpr Index shortest_column = 256;  // Kernels go down columns, and shorter ones leave their lanes idle.
     const bool turned = distances.rows() < std::min(shortest_column, distances.cols());
-    const Array block = copy_of(device, turned ? distances.transposed() : distances).node->storage;
+    const Array block = computed(device, turned ? distances.transposed() : distances);
     return turned ? block.showing(block.transposed()) : block;
   }
   const Window& window = distances.window;

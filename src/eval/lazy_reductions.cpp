@@ -48,7 +48,7 @@ std::optional<Array> multiply_in_registers(Device& device, const Value& a, const
 ScalarType wide_type(ScalarType type) { return is_complex_type(type) ? ScalarType::complex128 : ScalarType::float64; }
 
 Array wide_copy(Device& device, const Value& value) {
-  return copy_of(device, convert(wide_type(value.node->type), operand_of(value))).node->storage;
+  return computed(device, convert(wide_type(value.node->type), operand_of(value)));
 }
 
 Array multiply_by_tiles(Device& device, const Value& a, const Value& b) {

@@ -9,6 +9,9 @@
 #include "src/eval/fusion.hpp"
 #include "src/eval/lazy.hpp"
 #include "src/runtime/portable.hpp"
+#include "src/eval/placement.hpp"
+#include "src/eval/small.hpp"
+#include "src/graph/excerpts.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -52,17 +55,17 @@ Scaled peeled(Scaled x) {
 /// Whether BLAS could not read a factor before it had been written out.
 bool is_computed(const Value& factor) {
   const Op op = peeled({1, factor}).value.node->op;
-  return op != Op::stored && op != Op::product;
+  return op != Op::stored && op != Op::product && op != Op::small;
 }
 
 /// A matrix times a column as a reduction, which is one pass whatever expression the matrix is.
 Value times_column(const Value& matrix, const Value& column) {
-  const Value weights = matrix.rows() > 1 && is_computed(column) ? copy_of(current_device(), column) : column;
+  const Value weights = matrix.rows() > 1 && is_computed(column) ? copy_of(column) : column;
   return reduce_each(Each::row, Reduction::sum,
                      operand_of(diagonal_product(operand_of(weights), operand_of(matrix), Each::row)));
 }
 
-/// The factors of the least block of a product that has all of a window. The caller holds the `storage_mutex`.
+/// The factors of the least block of a product that has all of a window. The caller holds the `mutex`.
 Product block_around(const Node& product, const Window& window) {
   const Cell first = window.origin;
   const Cell last = window.at({window.rows - 1, window.cols - 1});
@@ -91,12 +94,23 @@ Array multiplied(Device& device, const Product& product) {
 }
 
 /// Each row of the left factor times its column of the right one, seen as a square of which only the diagonal is right.
-Array diagonal_of(const Product& product) {
+Array diagonal_of(Device& device, const Product& product) {
   const Value terms = combine(Op::multiply, operand_of(product.left), operand_of(product.right.transposed()));
-  Array sums = reduce_each(Each::row, Reduction::sum, operand_of(terms)).node->storage;
+  Array sums = resident(device, reduce_each(Each::row, Reduction::sum, operand_of(terms)));
   sums.cols = sums.rows;
   sums.col_stride = 0;
   return sums;
+}
+
+bool is_loose(const Operand& x) {
+  return x.value && x.value->node->op == Op::stored && !x.value->node->shareable && Stored(*x.value).storage().is_loose();
+}
+
+Value product_now(const Operand& a, const Operand& b) {
+  const Operation operation("product", multiplying(a, b));
+  Array result = allocate(operation.device(), a.type, a.rows, b.cols, "matmul: the result");
+  multiply_into(operation.device(), number(a.type, 1), a, b, {}, result);
+  return adopt(std::move(result));
 }
 
 /// A vector of distances is small enough to store.
@@ -109,7 +123,7 @@ bool waits(const Value& value) {
   if (!value.node) return false;
   Node& node = *value.node;
   if (node.op != Op::product) return is_step(value) && std::any_of(node.operands.begin(), node.operands.end(), waits);
-  const std::lock_guard lock(node.storage_mutex);
+  const std::lock_guard lock(node.mutex);
   return node.operands[0].node != nullptr;
 }
 
@@ -134,15 +148,26 @@ Value deferred_product(const Operand& a, const Operand& b) {
   if (a.cols == 0 || checked_product(a.rows, b.cols, "matmul: the result") == 0)
     return constant(type, a.rows, b.cols, {});
 
+  if (auto small = small_product(a, b)) return std::move(*small);
+  // To keep such a matrix's values would cost as much as to multiply it by a vector now.
+  if (a.type == b.type && ((b.cols == 1 && a.rows > 1 && is_loose(a)) || (a.rows == 1 && b.cols > 1 && is_loose(b))))
+    return product_now(a, b);
+
   // No product waits on another, so a loop that keeps multiplying holds no more than it did after one turn.
-  Value left = settled(current_device(), convert(type, a));
-  Value right = settled(current_device(), convert(type, b));
+  Value left = settled(convert(type, a));
+  Value right = settled(convert(type, b));
   if (b.cols == 1 && (a.rows == 1 || is_computed(left))) return times_column(left, right);
   if (a.rows == 1 && is_computed(right)) return times_column(right.transposed(), left.transposed()).transposed();
 
   Value product = make_node(Op::product, type, a.rows, b.cols);
   product.node->operands = {std::move(left), std::move(right)};
   return product;
+}
+
+std::optional<Product> pending_block(const Value& product) {
+  Node& node = *product.node;
+  const std::lock_guard lock(node.mutex);
+  return node.operands[0].node ? std::optional(block_around(node, product.window)) : std::nullopt;
 }
 
 std::optional<Product> as_product(const Value& value) {
@@ -152,7 +177,7 @@ std::optional<Product> as_product(const Value& value) {
   const bool turned = !is_block(inner.window);
   if (turned && !is_block(inner.window.transposed())) return std::nullopt;
 
-  const std::lock_guard lock(node.storage_mutex);
+  const std::lock_guard lock(node.mutex);
   if (!node.operands[0].node) return std::nullopt;
   Product product = block_around(node, inner.window);
   product.scale = scale;
@@ -170,17 +195,17 @@ void multiply_out(Device& device, const Product& product, double kept, const Vie
 
 std::optional<Array> compute_product(Device& device, const Value& product) {
   Node& node = *product.node;
-  const std::lock_guard lock(node.storage_mutex);
+  const std::lock_guard lock(node.mutex);
   if (!node.operands[0].node) return std::nullopt;
   const Product block = block_around(node, product.window);
   const bool diagonal = is_diagonal(product.window);
-  Array result = diagonal ? diagonal_of(block) : multiplied(device, block);
+  Array result = diagonal ? diagonal_of(device, block) : multiplied(device, block);
   if (diagonal || result.rows < node.rows || result.cols < node.cols) {
     Value within = product;
     within.window.origin = {0, 0};
     return result.showing(windowed(result, within));
   }
-  node.storage = std::move(result);
+  node.storage->side_of(device) = std::move(result);
   node.operands = {};
   return std::nullopt;
 }
@@ -192,16 +217,17 @@ void settle_products(Device& device, const Value& value) {
   for (const Value& operand : value.node->operands) settle_products(device, operand);
 }
 
-Value settled(Device& device, const Value& value) {
+Value settled(const Value& value) {
   if (!waits(value)) return value;
   const Node& node = *value.node;
   if (node.op == Op::product) {
-    if (!covers(value.window, node)) return copy_of(device, value);
-    compute_product(device, value);
+    if (!covers(value.window, node)) return copy_of(value);
+    const Operand x = operand_of(value);
+    compute_product(Operation("product", reading(x, x.rows, x.cols)).device(), value);
     return value;
   }
   const auto operand = [&](int k) {
-    return node.operands[k].node ? settled(device, operand_under(value, k)) : Value();
+    return node.operands[k].node ? settled(operand_under(value, k)) : Value();
   };
   Value step = make_step(node.op, node.type, operand(0), operand(1), operand(2));
   step.conjugated = value.conjugated;

@@ -8,6 +8,8 @@
 #include "src/eval/lazy.hpp"
 #include "src/runtime/message.hpp"
 #include "src/runtime/portable.hpp"
+#include "src/eval/placement.hpp"
+#include "src/eval/small.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -43,7 +45,8 @@ Value reduce_lines(Each each, Reduction reduction, const Operand& x, bool locate
                                                                      : x.type;
   if (length == 0 && rows * cols > 0 && is_extreme(reduction))
     throw_no_extreme(reduction, by_rows ? "a row of " : "a column of ", x);
-  Device& device = current_device();
+  const Operation operation(by_rows ? "reduction by rows" : "reduction by columns", reading(x, rows, cols));
+  Device& device = operation.device();
   const Array result = allocate(device, type, rows, cols, "a reduction's result");
   if (length == 0 || result.empty()) {
     fill(device, result, number(type, reduction == Reduction::logsumexp ? -HUGE_VAL : 0));
@@ -69,7 +72,9 @@ Reduced reduce(Reduction reduction, const Operand& x, Nans nans) {
     if (is_extreme(reduction)) throw_no_extreme(reduction, "", x);
     return {};
   }
-  Device& device = current_device();
+  if (const auto sum = reduction == Reduction::sum ? small_sum(x) : std::nullopt) return {*sum, 0};
+  const Operation operation(is_extreme(reduction) ? "minimum or maximum" : "sum", reducing(x));
+  Device& device = operation.device();
   // The position ends where the value starts, so that one download brings both and no byte that was never written.
   constexpr Index value_start = sizeof(Number);
   constexpr Index position_start = value_start - Index{sizeof(Index)};
@@ -98,9 +103,17 @@ Value reduce_each(Each each, Reduction reduction, const Operand& x) {
 
 Value locate_in_rows(Reduction reduction, const Operand& x) { return reduce_lines(Each::row, reduction, x, true); }
 
+Number squared_sum(const Operand& x) {
+  if (const auto sum = small_sum(x, &x)) return *sum;
+  // Used at once, so it needs no snapshot.
+  const Value terms = x.value ? make_step(Op::abs2, real_type(x.type), *x.value) : transform(Op::abs2, x);
+  return reduce(Reduction::sum, operand_of(terms)).value;
+}
+
 Number only_coefficient(const Operand& x) {
   if (x.rows != 1 || x.cols != 1) throw ShapeError(message("value: a ", shape(x), " matrix is not a scalar"));
-  Device& device = current_device();
+  const Operation operation("scalar", reducing(x));
+  Device& device = operation.device();
   Number number;
   device.download(resident(device, x), {number.bytes, x.type, 1, 1, 1, 1});
   return number;

@@ -5,13 +5,17 @@
 #include "eigenlift/core/expression.hpp"
 #include "src/eval/lazy.hpp"
 #include "src/runtime/portable.hpp"
+#include "src/eval/placement.hpp"
+#include "src/graph/excerpts.hpp"
+#include "src/graph/host_copy.hpp"
+#include "src/graph/sides.hpp"
 
 namespace eigenlift::detail {
 namespace {
 
 void upload(Device& device, const View& host, const View& to) {
   device.upload(host, to);
-  device.counters.count_upload(to.bytes());
+  device.counters->add_upload(to.bytes());
 }
 
 /// The members of a batch, from the matrix in which they are stacked.
@@ -19,6 +23,42 @@ View members_of(const View& stacked, const Operand& operand) {
   View members = stacked.unstacked(operand.count, operand.rows);
   if (operand.count == 1) members.batch_stride = 0;
   return members;
+}
+
+/// Memory on the host side for the coefficients that a node holds itself.
+Array small_array(const Value& value) {
+  const auto buffer = std::make_shared<std::pair<std::shared_ptr<Node>, Buffer>>(value.node, current_context().host_side());
+  return {windowed(small_view(*value.node), value), {buffer, &buffer->second}};
+}
+
+Array upload_small(Device& device, const Value& value) {
+  const Node& node = *value.node;
+  const Array whole = allocate(device, node.type, node.rows, node.cols, "an uploaded argument");
+  upload(device, small_view(node), whole);
+  return whole.showing(windowed(whole, value));
+}
+
+/// Zeros wait for their first use to learn their side, unless they are few or have no choice.
+Value zeros(const Operand& x) {
+  ContextState& context = current_context();
+  const double bytes = static_cast<double>(x.rows * x.cols) * static_cast<double>(size_of(x.type));
+  const bool fits = context.automatic && bytes <= static_cast<double>(context.host_side().pool.available());
+  Value blank = make_blank(x.type, x.rows, x.cols);
+  if (fits && bytes > most_unpaged_bytes) return blank;
+  const OperationScope operation("new matrix", fits ? context.host_side() : context.device());
+  stored_on(operation.device(), blank);
+  return blank;
+}
+
+/// Of a window on a matrix that the user may change at any moment. The caller holds the lock.
+Value loose_snapshot(const Value& value, const Stored& stored) {
+  Node& node = stored.node();
+  if (is_pinned(stored.storage())) {
+    if (auto shadow = shadow_of(node, value.window)) return stored.showing(std::move(shadow));
+  } else if (distinct_size(value.window) * size_of(node.type) > most_unpaged_bytes && may_protect(node, value.window)) {
+    return make_excerpt(value, Excerpt::guarded);
+  }
+  return adopt(duplicate(stored.part(stored.storage().on_host)));
 }
 
 }  // namespace
@@ -32,24 +72,12 @@ Array resident(Device& device, const Value& value) {
   if (value.rows() == 0 || value.cols() == 0)
     return allocate(device, node.type, value.rows(), value.cols(), "a matrix");
   if (node.op == Op::distance) return resident_distances(device, value);
-  if (node.op != Op::stored && node.op != Op::product) return copy_of(device, value).node->storage;
+  if (node.op == Op::small) return device.is_host_side ? small_array(value) : upload_small(device, value);
+  if (node.op != Op::stored && node.op != Op::product) return computed(device, value);
   if (node.op == Op::product) {
     if (auto part = compute_product(device, value)) return std::move(*part);
   }
-
-  const std::lock_guard lock(node.storage_mutex);
-  Array& storage = node.storage;
-  if (&storage.device() != &device) {
-    if (node.access == Access::ours) {
-      storage = copy_across(storage, device);
-    } else if (node.access == Access::borrowed && storage.device().address_space == device.address_space) {
-      storage.device().synchronize();
-      storage.buffer = std::make_shared<Buffer>(device);
-    } else {  // The user has a pointer to it, so it stays where it is.
-      return copy_across(storage.showing(windowed(storage, value)), device);
-    }
-  }
-  return storage.showing(windowed(storage, value));
+  return stored_on(device, value);
 }
 
 Array resident(Device& device, const Operand& operand) {
@@ -82,39 +110,49 @@ void evaluate(Device& device, const Operand& operand, const View& to) {
   }
 }
 
-Value copy_of(Device& device, const Value& value) {
+Array computed(Device& device, const Value& value) {
   Array result = allocate(device, value.node->type, value.rows(), value.cols(), "a matrix");
   evaluate(device, value, result);
-  return adopt(std::move(result));
+  return result;
+}
+
+Array computed(Device& device, const Operand& operand) {
+  Array result = allocate(device, operand.type, operand.rows, operand.cols, "a matrix");
+  evaluate(device, operand, result);
+  return result;
+}
+
+Value copy_of(const Value& value) {
+  const Operand x = operand_of(value);
+  return copy_of(Operation("temporary", reading(x, x.rows, x.cols)).device(), value);
 }
 
 Value store(const Operand& x) {
   if (x.rows == 0 || x.cols == 0) return make_node(Op::stored, x.type, x.rows, x.cols);
   if (x.value && is_shareable(x)) return {x.value->node, {x.rows, x.cols}};
-  Device& device = current_device();
-  Array result = allocate(device, x.type, x.rows, x.cols, "a matrix");
-  evaluate(device, x, result);
-  return adopt(std::move(result));
+  if (x.compact && !x.value) return store(operand_of(x.compact()));
+  if (is_zero(x)) return zeros(x);
+  const Operation operation("new matrix", [&](Work& work) {
+    reading(x, x.rows, x.cols)(work);
+    work.keep(x);
+  });
+  return adopt(computed(operation.device(), x));
 }
 
 Value snapshot(const Operand& x) {
-  if (!x.value) return value_of(current_device(), x);
+  if (!x.value) {
+    if (x.compact) return x.compact();
+    const Operation operation("host operand", [&](Work& work) { work.keep(x); });
+    return value_of(operation.device(), x);
+  }
   const Value& value = *x.value;
-  Node& node = *value.node;
+  const Node& node = *value.node;
   if (x.rows == 0 || x.cols == 0) return constant(x.type, x.rows, x.cols, {});
-  if (node.access != Access::ours) return copy_of(current_device(), value);
-  if (node.op != Op::stored || node.is_excerpt || x.rows * x.cols >= node.rows * node.cols) return value;
-
-  const std::lock_guard lock(node.storage_mutex);
-  Value excerpt = adopt(node.storage.showing(windowed(node.storage, {nullptr, value.window})));
-  excerpt.conjugated = value.conjugated;
-  excerpt.node->is_excerpt = true;
-  std::vector<std::weak_ptr<Node>>& known = node.excerpts;
-  if (known.size() == known.capacity())
-    known.erase(std::remove_if(known.begin(), known.end(), [](const auto& entry) { return entry.expired(); }),
-                known.end());
-  known.push_back(excerpt.node);
-  return excerpt;
+  if (node.access != Access::ours) return copy_of(value);
+  if (node.op != Op::stored || node.excerpt != Excerpt::none) return value;
+  if (node.shareable && x.rows * x.cols >= node.size()) return value;
+  const Stored stored(value);
+  return stored.storage().is_loose() ? loose_snapshot(value, stored) : make_excerpt(value, Excerpt::guarded);
 }
 
 Argument::Argument(const Operand& operand)

@@ -20,18 +20,14 @@ void collect_distances(const Value& value, std::vector<Value>& found) {
 }  // namespace
 
 Value make_node(Op op, ScalarType type, Index rows, Index cols) {
-  auto node = std::make_shared<Node>();
-  node->op = op;
-  node->type = type;
-  node->rows = rows;
-  node->cols = cols;
-  node->storage = {{nullptr, type, rows, cols, 1, rows}, nullptr};
+  auto node = std::make_shared<Node>(op, type, rows, cols);
+  if (op == Op::stored || op == Op::product) node->storage = std::make_unique<Storage>();
   return {std::move(node), {rows, cols}};
 }
 
 Value adopt(Array array) {
   Value value = make_node(Op::stored, array.type, array.rows, array.cols);
-  value.node->storage = std::move(array);
+  if (array.buffer) value.node->storage->side_of(array.device()) = std::move(array);
   return value;
 }
 
@@ -59,20 +55,29 @@ bool shows_all(const Window& window, const Node& node) {
          (node.cols <= 1 || (window.right.row == 0 && window.right.col == 1));
 }
 
+bool is_zero(const Operand& x) {
+  if (!x.value || x.value->node->op != Op::constant || conjugates(*x.value)) return false;
+  const auto& bytes = x.value->node->constant.bytes;
+  return std::all_of(bytes, bytes + size_of(x.type), [](unsigned char byte) { return byte == 0; });
+}
+
 bool is_shareable(const Operand& x) {
   if (!x.value) return false;
   const Node& node = *x.value->node;
-  return node.op == Op::stored && node.access == Access::ours && !node.is_excerpt && shows_all(x.value->window, node) &&
+  return node.op == Op::stored && node.access == Access::ours && node.shareable && shows_all(x.value->window, node) &&
          !(x.value->conjugated && is_complex_type(node.type));
 }
 
-View windowed(const View& whole, const Value& value) {
-  const Window& window = value.window;
+View windowed(const View& whole, const Window& window, bool conjugated) {
   const auto offset = [&](Cell cell) { return cell.row * whole.row_stride + cell.col * whole.col_stride; };
   View view = whole.block(window.origin.row, window.origin.col, window.rows, window.cols);
   view.row_stride = offset(window.down);
   view.col_stride = offset(window.right);
-  return value.conjugated ? view.conjugate() : view;
+  return conjugated ? view.conjugate() : view;
+}
+
+Index distinct_size(const Window& window) {
+  return (stands_still(window.down) ? 1 : window.rows) * (stands_still(window.right) ? 1 : window.cols);
 }
 
 bool conjugates(const Value& value) { return value.conjugated && is_complex_type(value.node->type); }

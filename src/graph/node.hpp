@@ -2,11 +2,12 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <mutex>
 #include <vector>
 
 #include "eigenlift/core/graph.hpp"
-#include "src/runtime/array.hpp"
+#include "src/graph/storage.hpp"
 
 namespace eigenlift::detail {
 
@@ -19,7 +20,7 @@ enum class Access {
 
 class LazyMetric;
 
-/// A copy on the host of a node, or of one window on it.
+/// A copy on the host of an expression, or of one window on it.
 struct Mirror {
   HostArray host;
   std::optional<Window> part;
@@ -27,32 +28,47 @@ struct Mirror {
   bool counted = false;  ///< As a host fallback.
 };
 
+/// An expression holds part of a matrix as an excerpt: a stored node that reads the matrix's memory until that part is
+/// written, and is then given a copy. So `K.col(0) = 2 * K.col(1)` copies nothing, and `K.col(1) *= 2` then a column.
+enum class Excerpt : unsigned char {
+  none,
+  guarded,
+  unguarded  ///< For Eigen's own expressions, which see a write through a kept pointer, as on Eigen's types.
+};
+
 struct Node {
-  Op op = Op::stored;
-  ScalarType type = ScalarType::float32;
-  Index rows = 0;
-  Index cols = 0;
+  Node(Op kind, ScalarType scalar, Index height, Index width) : op(kind), type(scalar), rows(height), cols(width) {}
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  ~Node();
+
+  Index size() const { return rows * cols; }
+
+  const Op op;
+  const ScalarType type;
+  const Index rows;
+  const Index cols;
 
   /// Of a step, of distances, or of a product until it is computed into `storage`. A product's are guarded by
-  /// `storage_mutex`.
+  /// `mutex`.
   std::array<Value, 3> operands;
   Number constant;
+  void* coefficients = nullptr;  ///< Of Op::small, column by column.
   int steps = 1;  ///< The length of this node's program.
-  Access access = Access::ours;
+  std::atomic<Access> access = Access::ours;
 
   std::shared_ptr<LazyMetric> metric;  ///< Of distances.
   bool lazy = false;                   ///< It is distances or a step on them, and so is computed only in parts.
 
-  /// An expression holds part of a stored matrix as an excerpt: a node that shares the matrix's memory until that is
-  /// written, and is then given a copy. So `K.col(0) = 2 * K.col(1)` copies a column, and not K.
-  bool is_excerpt = false;
-  std::vector<std::weak_ptr<Node>> excerpts;
+  Excerpt excerpt = Excerpt::none;
+  /// Whether another matrix may hold this very node: it is column-major, and nobody has a pointer into it.
+  std::atomic<bool> shareable = true;
 
-  /// Readers on several threads may fill the mirror, or move the storage to their context.
+  /// Readers on several threads may move the storage, or fill the mirror.
+  std::mutex mutex;
+  std::unique_ptr<Storage> storage;  ///< Of a stored node or a product.
   std::mutex mirror_mutex;
-  Mirror mirror;
-  std::mutex storage_mutex;
-  Array storage;
+  std::unique_ptr<Mirror> mirror;
 };
 
 /// A new node, seen whole.
@@ -61,8 +77,15 @@ Value make_node(Op op, ScalarType type, Index rows, Index cols);
 /// One matrix as a stored value.
 Value adopt(Array array);
 
-/// The part of a node's memory that a value shows.
-View windowed(const View& whole, const Value& value);
+/// The part of a node's memory that a window shows.
+View windowed(const View& whole, const Window& window, bool conjugated = false);
+inline View windowed(const View& whole, const Value& value) { return windowed(whole, value.window, value.conjugated); }
+
+/// The memory of an Op::small.
+inline View small_view(const Node& node) { return {node.coefficients, node.type, node.rows, node.cols, 1, node.rows}; }
+
+/// How many different coefficients a window shows.
+Index distinct_size(const Window& window);
 
 /// Whether a window shows each coefficient of a node in its own place.
 bool shows_all(const Window& window, const Node& node);
@@ -76,6 +99,9 @@ inline bool covers(const Window& window, const Node& node) {
 inline constexpr Index few_coefficients = Index{1} << 22;
 
 inline bool is_lazy(const Operand& x) { return x.value && x.value->node->lazy; }
+
+/// Whether it is the constant 0, with all its bits clear.
+bool is_zero(const Operand& x);
 
 /// Whether `store` gives the argument itself.
 bool is_shareable(const Operand& x);

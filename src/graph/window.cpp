@@ -28,6 +28,18 @@ void throw_cannot_assign(Index rows, Index cols, Index needed_rows, Index needed
                            " x ", size(needed_cols)));
 }
 
+void throw_no_coefficient(const Window& window, Index row, Index col) {
+  throw ShapeError(message("a ", shape(window), " matrix has no coefficient (", row, ", ", col, ")"));
+}
+
+void throw_no_coefficient(const Window& window, Index index) {
+  throw ShapeError(message("a ", shape(window), " matrix has no coefficient ", index));
+}
+
+void throw_bad_list(const Window& window, const char* fault) {
+  throw ShapeError(message("<<: the list for a ", shape(window), " matrix has ", fault));
+}
+
 void throw_ragged(Index row, Index length, Index first_length) {
   throw ShapeError(
       message("GpuMatrix: row ", row, " of the list has ", length, " coefficients, but row 0 has ", first_length));

@@ -5,6 +5,7 @@
 #include "src/eval/evaluate.hpp"
 #include "src/mpi/ring.hpp"
 #include "src/search/search.hpp"
+#include "src/eval/placement.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -96,7 +97,8 @@ Value ring_distances(Team& team, const Operand& x, const Operand& y, const Metri
   check_coordinates(function, sides.x, sides.y, spec_of(metric));
   const Partition partition = gather_partition(team, x, y, std::nullopt, metric, options);
 
-  Device& device = current_device();
+  const Operation operation(function);
+  Device& device = operation.device();
   Array result = allocate(device, x.type, x.rows, partition.y_rows(), "mpi::cdist: the result");
   if (partition.x_rows > 0 && partition.y_rows() > 0) {
     Preparation preparation(function, device, spec_of(metric), y.type, y.cols);
@@ -117,7 +119,8 @@ std::pair<Value, Value> ring_nearest(Team& team, const Operand& queries, const O
   check_coordinates(function, sides.x, sides.y, spec_of(metric), "queries", "points");
   const Partition partition = gather_partition(team, queries, points, k, metric, options);
 
-  Device& device = current_device();
+  const Operation operation(function);
+  Device& device = operation.device();
   const NeighborArrays result(function, device, sides.x, partition.y_rows(), k);
   if (partition.x_rows > 0) {
     Preparation preparation(function, device, spec_of(metric), points.type, points.cols);

@@ -70,8 +70,8 @@ void Ring::pack(const Hop& own) {
   if (!travels_on(own) || own.buffer.empty()) return;
   if (share_is_on_host()) return copy_on_host(on_host(own), own.buffer, omp_get_max_threads());
   device_.download_after(own_block_is_ready_, own_block_, own.buffer);
-  if (own.offset == 0) ++device_.counters.downloads;
-  device_.counters.bytes_downloaded += static_cast<std::size_t>(own.buffer.bytes());
+  if (own.offset == 0) device_.counters->add(Count::downloads);
+  device_.counters->add(Count::bytes_downloaded, own.buffer.bytes());
 }
 
 /// What a rank does while its messages are under way.

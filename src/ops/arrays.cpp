@@ -32,7 +32,7 @@ Array copy_across(const Array& source, Device& target) {
   } else {
     return copy_across(copy_across(source, device_in(Device::host)), target);
   }
-  target.counters.count_upload(result.bytes());
+  target.counters->add_upload(result.bytes());
   return result;
 }
 

@@ -42,14 +42,14 @@ Array DoubleBuffer::upload(const View& host) {
   if (!buffers_[0].buffer) {
     for (Array& buffer : buffers_) buffer = allocate(device_, host.type, height_, host.cols, "a block of points");
     is_free_ = device_.mark();
-    if (counted_) ++device_.counters.uploads;
+    if (counted_) device_.counters->add(Count::uploads);
   }
   std::swap(buffers_[0], buffers_[1]);
   const Array& stage = buffers_[1];
   const bool row_major = runs_along_rows(host);
   const View block{stage.data, stage.type, host.rows, host.cols, row_major ? host.cols : 1, row_major ? 1 : host.rows};
   device_.upload_after(std::exchange(is_free_, device_.mark()), host, block);
-  device_.counters.bytes_uploaded += static_cast<std::size_t>(block.bytes());
+  device_.counters->add(Count::bytes_uploaded, block.bytes());
   return stage.showing(block);
 }
 

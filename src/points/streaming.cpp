@@ -131,8 +131,8 @@ class Attempt {
   void send(const View& values, const View& to, const Mark& ready) {
     if (!on_host()) return copy(device_, values, to);
     device_.download_after(ready, values, to);
-    if (!std::exchange(counted_, true)) ++device_.counters.downloads;
-    device_.counters.bytes_downloaded += static_cast<std::size_t>(to.bytes());
+    if (!std::exchange(counted_, true)) device_.counters->add(Count::downloads);
+    device_.counters->add(Count::bytes_downloaded, to.bytes());
   }
 
   /// Each column of any other condensed tile has a place of its own. One download brings them all to the host first.

@@ -13,6 +13,9 @@ class Buffer {
  public:
   explicit Buffer(Device& device, Pool::Lease lease = {})
       : device_(device.shared_from_this()), lease_(std::move(lease)) {}
+  /// The memory of another device in the same address space.
+  Buffer(Device& device, const std::shared_ptr<Buffer>& other)
+      : device_(device.shared_from_this()), owner_(other->owner_ ? other->owner_ : other) {}
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer() {
@@ -20,11 +23,12 @@ class Buffer {
   }
 
   Device& device() const { return *device_; }
-  void* data() const { return lease_.block.get(); }
+  void* data() const { return (owner_ ? owner_->lease_ : lease_).block.get(); }
 
  private:
   std::shared_ptr<Device> device_;
   Pool::Lease lease_;
+  std::shared_ptr<Buffer> owner_;
 };
 
 /// A view that keeps its memory alive. An empty one may have no buffer.
@@ -32,6 +36,7 @@ struct Array : View {
   std::shared_ptr<Buffer> buffer;
 
   Device& device() const { return buffer->device(); }
+  bool is_on(const Device& other) const { return buffer && &device() == &other; }
   Array showing(const View& view) const { return {view, buffer}; }
 };
 
@@ -41,7 +46,7 @@ Index checked_product(Index a, Index b, const char* purpose);
 /// Uninitialized, contiguous matrices. Throws OutOfMemory, naming `purpose`.
 Array allocate(Device& device, ScalarType type, Index rows, Index cols, const char* purpose, Index count = 1);
 
-/// A few values for the library's own decisions. The counters do not see this.
+/// A few values for the library's own decisions. It counts as a wait, and not as a download.
 template <class T>
 std::vector<T> peek(Device& device, const View& values) {
   std::vector<T> host(static_cast<std::size_t>(values.size()));

@@ -1,7 +1,7 @@
 // What a back end provides. Each area has its own interface; a Device hands them out.
 #pragma once
 
-#include <atomic>
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,6 +9,7 @@
 
 #include "eigenlift/core/context.hpp"
 #include "eigenlift/core/view.hpp"
+#include "src/runtime/counters.hpp"
 #include "src/runtime/pool.hpp"
 
 namespace eigenlift::detail {
@@ -18,27 +19,10 @@ class ElementwiseBackend;
 class LinalgBackend;
 class SearchBackend;
 
-struct Counters {
-  std::atomic<std::size_t> uploads = 0;
-  std::atomic<std::size_t> downloads = 0;
-  std::atomic<std::size_t> bytes_uploaded = 0;
-  std::atomic<std::size_t> bytes_downloaded = 0;
-  std::atomic<std::size_t> host_fallbacks = 0;
-
-  void count_upload(Index bytes) {
-    ++uploads;
-    bytes_uploaded += static_cast<std::size_t>(bytes);
-  }
-  void count_download(Index bytes) {
-    ++downloads;
-    bytes_downloaded += static_cast<std::size_t>(bytes);
-  }
-};
-
 /// A place in a device's queue of work.
 using Mark = std::shared_ptr<void>;
 
-/// The back end of one context. Its buffers keep it alive, so a matrix may outlive the context.
+/// One side of a context. Its buffers keep it alive, so a matrix may outlive the context.
 /// Back ends are never given an empty view.
 class Device : public std::enable_shared_from_this<Device> {
  public:
@@ -75,34 +59,49 @@ class Device : public std::enable_shared_from_this<Device> {
     download(from_device, to_host);
   }
 
+  /// Bracket an operation for a profiler.
+  virtual void push_range(const char* /*name*/) noexcept {}
+  virtual void pop_range() noexcept {}
+
   const int address_space;
   const std::string description;
-  const bool strict;
-  Pool pool;
-  Counters counters;
+  Pool& pool;
+
+  // The context sets these. Nobody reads the counters of its host side.
+  bool is_host_side = false;
+  std::shared_ptr<Counters> counters = std::make_shared<Counters>();
 
  protected:
   Device(int space, std::string name, const ContextOptions& options, std::size_t capacity,
-         std::function<Block(std::size_t)> allocate)
-      : address_space(space),
-        description(std::move(name)),
-        strict(options.strict),
-        pool(options.memory_limit == 0 || options.memory_limit > capacity ? capacity : options.memory_limit,
-             std::move(allocate)) {}
+         std::function<Block(std::size_t)> allocate, const Device* sharer = nullptr)
+      : Device(space, std::move(name),
+               sharer != nullptr ? sharer->pool_owner_
+                                 : std::make_shared<Pool>(options.memory_limit == 0 ? capacity : std::min(options.memory_limit, capacity),
+                                                          std::move(allocate))) {}
+
+ private:
+  Device(int space, std::string name, std::shared_ptr<Pool> memory)
+      : address_space(space), description(std::move(name)), pool(*memory), pool_owner_(std::move(memory)) {}
+
+  std::shared_ptr<Pool> pool_owner_;
 };
 
-/// The device of this thread's current context.
+/// The device that runs this thread's operation, or outside of one, the current context's.
 Device& current_device();
 
 /// The current device if it has this address space, and otherwise a standing one that has.
 Device& device_in(int address_space);
 
-/// Records that `what` runs on the host. Throws HostFallback if the device is strict.
-void count_host_fallback(Device& device, const char* what);
+/// Records that the host waits for this thread's operation, other than by a download or `synchronize`.
+void count_wait();
+
+/// Records that an operation runs on the host. Throws HostFallback if the current context is strict.
+void count_host_fallback(const char* operation, Index rows, Index cols);
 
 // Each back end defines its part of these. Without a CUDA Toolkit, no_cuda.cpp declines the rest.
 
-std::shared_ptr<Device> make_cpu_device(const ContextOptions& options, const std::string& reason);
+/// It takes its memory from the pool of `sharer`, if there is one.
+std::shared_ptr<Device> make_cpu_device(const ContextOptions& options, const std::string& reason, const Device* sharer = nullptr);
 std::shared_ptr<Device> make_cuda_device(const ContextOptions& options);
 
 /// Why this GPU cannot be used, or nothing if it can.

@@ -1,9 +1,10 @@
-// Lets a context force the GPU's choice of path, and see what was chosen. It is for tests and benchmarks.
+// Lets a context force its device or the GPU's choice of path, and see what was chosen. It is for tests and benchmarks.
 #pragma once
 
 #include <array>
 #include <optional>
 
+#include "eigenlift/core/context.hpp"
 #include "eigenlift/core/view.hpp"
 
 namespace eigenlift::detail {
@@ -19,6 +20,9 @@ struct PathOptions {
   std::optional<bool> split = std::nullopt;         ///< Whether principal directions are split off.
   bool one_multiprocessor = false;                  ///< Give it every tile.
   std::optional<Index> slices = std::nullopt;       ///< Into how many the coordinates are cut, where they may be.
+
+  /// Stands in for the back end.
+  std::shared_ptr<Device> (*make_device)(const ContextOptions&) = nullptr;
 
   bool reports = false;  ///< Calls wait for the device, and fill in the rest.
 

@@ -13,8 +13,8 @@ namespace eigenlift::detail {
 
 Worker::Worker() {
   try {
-    thread_ = std::thread([this, context = context_in_scope(), threads = omp_get_max_threads()] {
-      context_in_scope() = context;
+    thread_ = std::thread([this, scope = thread_scope(), threads = omp_get_max_threads()] {
+      thread_scope() = {scope.context, nullptr, scope.trace};
       omp_set_num_threads(threads);
       serve();
     });

@@ -9,6 +9,7 @@ namespace eigenlift {
 namespace detail {
 
 class ContextState;
+class Device;
 struct PathOptions;
 
 /// Lasts as long as the current context.
@@ -25,7 +26,7 @@ enum class Backend { cpu, cuda };
 /// Whether GPU 0 runs this build's kernels. The first call starts the CUDA driver.
 bool gpu_available() noexcept;
 
-/// The back end of the current context.
+/// The back end of the current context, to which its large work goes. It may start CUDA.
 Backend backend();
 
 /// The name of the current context's device, with the reason if it is the CPU, or a GPU without its fast path.
@@ -43,6 +44,7 @@ struct ContextOptions {
   void* stream = nullptr;                ///< A cudaStream_t to borrow. It must outlive the context.
   std::size_t memory_limit = 0;          ///< In bytes; 0 is what the device has.
   bool strict = false;                   ///< A host fallback throws HostFallback.
+  bool automatic = false;  ///< Each operation runs where it is cheapest, so small work stays on the host.
   detail::PathOptions* paths = nullptr;  ///< For eigenlift's own tests. It must outlive the context.
 };
 
@@ -72,7 +74,8 @@ class ScopedContext {
 
  private:
   std::shared_ptr<detail::ContextState> state_;
-  detail::ContextState* previous_;
+  detail::ContextState* outer_context_;
+  detail::Device* outer_device_;
 };
 
 /// What a context has done since it was made or reset. A transfer is one matrix, however it is chunked.
@@ -83,6 +86,7 @@ struct Stats {
   std::size_t bytes_downloaded = 0;  ///< In all the downloads.
   std::size_t host_fallbacks = 0;    ///< Operations that had to run on the host.
   std::size_t peak_bytes = 0;        ///< The most device memory in use at once.
+  std::size_t waits = 0;  ///< The times that the host waited for the device, or on the CPU back end, would have.
 };
 
 /// The counters of the current context.

@@ -52,8 +52,8 @@ Value diagonal_product(const Operand& vector, const Operand& x, Each each);
 
 enum class TriangleOn { left, right };
 
-/// a b, where the factor on one side is a triangle beside zeros. Those multiply nothing, so an infinity in the other
-/// factor reaches only the sums that it is a term of. Unless that factor is a vector, the host waits to look for one.
+/// a b, where the factor on one side is given by a triangle. Zeros beside it multiply nothing, so an infinity in the
+/// other factor reaches only the sums that it is a term of. Unless that is a vector, the host waits to look for one.
 Value triangular_product(const Operand& a, const Operand& b, TriangleOn side, Triangle triangle, Filling filling);
 
 struct Reduced {
@@ -79,6 +79,9 @@ Value locate_in_rows(Reduction reduction, const Operand& x);
 
 /// Σ conj(x) y over two vectors of one length.
 Number conjugate_dot(const Operand& x, const Operand& y);
+
+/// Σ |x|² over real or complex numbers, which overflows where the squares do.
+Number squared_sum(const Operand& x);
 
 /// The coefficient of a 1 × 1 matrix, as a scalar result.
 Number only_coefficient(const Operand& x);

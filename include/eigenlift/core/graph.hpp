@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "eigenlift/core/gates.hpp"
 #include "eigenlift/core/operations.hpp"
 #include "eigenlift/core/view.hpp"
 #include "eigenlift/core/window.hpp"
@@ -13,7 +14,6 @@ namespace eigenlift::detail {
 
 /// A stored matrix, a constant, distances, a product or a step. Its value never changes while it is shared.
 struct Node;
-struct Slot;
 
 /// A window on a node. Holding one is a snapshot.
 struct Value {
@@ -47,7 +47,11 @@ struct Operand {
   std::function<Value()> compact = nullptr;
 };
 
-/// A window on a slot. A matrix shares its slot with its views; an expression has a slot that nobody writes.
+/// Whether a snapshot may see a later write through a pointer that the user has kept, as Eigen's own expressions do.
+enum class KeptPointers { may_reach_it, do_not_reach_it };
+
+/// A window on a slot, which holds a matrix's present node and is shared with its views; or a window on a node that
+/// is always the same, for an expression or the user's own memory.
 ///
 /// When two matrices exchange storage, Eigen's blocks go with the storage, since they hold a pointer into it. Its other
 /// views, such as `A.transpose()` and `A.array()`, stay with the matrix. So a block holds the slot, while a matrix and
@@ -55,14 +59,18 @@ struct Operand {
 class Place {
  public:
   /// An empty matrix. It needs no context, so a global GpuMatrix does not start CUDA.
-  Place(ScalarType type, Index rows, Index cols) noexcept : type_(type), window_{rows, cols} {}
-  explicit Place(Value value);
+  Place(ScalarType type, Index rows, Index cols, bool by_rows) noexcept : window_{rows, cols}, type_(type), by_rows_(by_rows) {}
+  explicit Place(Value value) noexcept;
 
-  /// A whole matrix, from a result of `store`.
-  static Place anchored(Value stored);
+  /// A whole matrix, from a result of `store`. `by_rows` is its storage order.
+  static Place anchored(Value stored, bool by_rows);
 
   ScalarType type() const { return type_; }
   const Window& window() const { return window_; }
+  bool conjugated() const { return conjugated_; }
+
+  /// Those of the slot, or null if there is none.
+  Gates* gates() const { return (anchor_ ? *anchor_ : slot_).get(); }
 
   /// Another window on the same slot.
   Place showing(const Window& window) const;
@@ -74,14 +82,56 @@ class Place {
   /// The present value, for use within one call.
   Value read() const;
 
-  /// The same to keep: later writes do not reach it, even through the user's own pointers.
-  Value snapshot() const;
+  /// The same to keep: later writes do not reach it.
+  Value snapshot(KeptPointers pointers) const;
 
-  /// One coefficient of the mirror. Throws ShapeError if there is none.
+  /// Throws ShapeError unless there is such a coefficient.
+  void check(Index row, Index col) const {
+    if (!is_below(row, window_.rows) || !is_below(col, window_.cols)) throw_no_coefficient(window_, row, col);
+  }
+  void check(Index k) const {
+    if (!is_below(k, window_.rows * window_.cols)) throw_no_coefficient(window_, k);
+  }
+
+  /// The gates, once they admit this thread. Throws ArgumentError if there is no slot.
+  const Gates& opened(const char* operation, bool writes, bool pins) const {
+    const std::uintptr_t thread = Gates::this_thread();
+    const Gates* const own = gates();
+    if (own == nullptr || !own->admit(thread, writes) || (pins && (conjugated_ || !own->pinned))) open({operation, writes, pins});
+    return *own;
+  }
+
+  /// The same with less to ask, for a whole matrix that is not empty.
+  void* host_memory(std::uintptr_t thread, bool writes) const {
+    const Gates& own = **anchor_;
+    if (!own.admit(thread, writes)) open({Pointer::coefficient, writes, false});
+    return own.data;
+  }
+
+  /// A coefficient in the host copy.
+  template <class T>
+  T* address(Index row, Index col, bool writes) const {
+    check(row, col);
+    return in<T>(opened(Pointer::coefficient, writes, false), {row, col});
+  }
+
+  /// The first of them, for good. Null if there is none.
+  template <class T>
+  T* pinned(const char* operation, bool writes) const {
+    return window_.rows == 0 || window_.cols == 0 ? nullptr : in<T>(opened(operation, writes, true), {0, 0});
+  }
+
+  /// The strides that the window has in the host copy, whether or not there is one yet.
+  View host_layout() const;
+
+  /// Ends all pointers into the host copy.
+  void release_host() const;
+
+  /// Whether this is a whole matrix of that shape with a host copy, which an assignment must then keep.
+  bool keeps_pointers_for(const Window& shape) const;
+
+  /// One coefficient of the mirror, for a place with no slot.
   HostArray coefficient(Index row, Index col) const;
-
-  /// The same for a whole matrix, in memory that lasts as long as the slot.
-  const void* lasting_coefficient(Index row, Index col) const;
 
   /// Writes through the window. Throws ShapeError unless the shapes agree.
   void write(Operand source) const;
@@ -92,32 +142,38 @@ class Place {
   /// Gives a whole matrix a value of any shape, in its own memory if it can. Views follow unless the shape changes.
   void assign(Operand source);
 
-  /// The same with a result of `store`.
-  void replace(Value stored);
-
   /// Gives up a whole matrix's storage and its blocks, and keeps this shape, which has no coefficients.
   Place release(Index rows, Index cols) noexcept;
 
-  /// Takes a result of `release`. Views follow unless the shape changes, or they are blocks and it brings its own.
+  /// Takes a result of `release`, unless `keeps_pointers_for` its shape. Views follow unless the shape changes, or they are blocks and it brings its own.
   void take(Place other) noexcept;
 
-  /// Gives a whole matrix another shape of its size, and keeps its coefficients in order: by rows, or by columns.
-  void reshape(Index rows, Index cols, bool by_rows);
-
-  /// The node in the slot, for the library to write to. The place must not be empty.
-  std::shared_ptr<Node>& node() const;
+  /// Gives a whole matrix another shape of its size, and keeps its coefficients in their storage order.
+  void reshape(Index rows, Index cols);
 
  private:
-  using Anchor = std::shared_ptr<Slot>;
+  using Anchor = std::shared_ptr<Gates>;
 
-  const std::shared_ptr<Slot>& slot() const { return anchor_ ? *anchor_ : slot_; }
+  static bool is_below(Index k, Index bound) { return static_cast<std::size_t>(k) < static_cast<std::size_t>(bound); }
+
+  template <class T>
+  T* in(const Gates& own, Cell shown) const {
+    const Cell cell = window_.at(shown);
+    return static_cast<T*>(own.data) + (own.by_rows ? cell.row * own.cols + cell.col : cell.row + cell.col * own.rows);
+  }
+
+  [[gnu::cold]] void open(const Pointer& wanted) const;
   bool anchors(const Window& shape) const;
+  void replace(Value stored);
 
-  std::shared_ptr<Slot> slot_;  ///< Unless there is an anchor.
-  std::shared_ptr<Anchor> anchor_;
-  ScalarType type_;
   Window window_;
+  // At most one of these three is set.
+  std::shared_ptr<Anchor> anchor_;
+  std::shared_ptr<Gates> slot_;
+  std::shared_ptr<Node> node_;
+  ScalarType type_;
   bool conjugated_ = false;
+  bool by_rows_ = false;
 };
 
 /// The transpose or adjoint of an argument, with no copy.
@@ -135,11 +191,14 @@ Index rows_per_member(Index rows, Index count);
 /// Computes `source`, and only then asks for the host memory to copy it to: a failure leaves that untouched.
 void download(const Value& source, const std::function<View()>& destination);
 
-/// The value on the host, from a cache. The first fallback to read what was put there is counted.
-HostArray mirror(const Value& value, bool is_fallback = true);
+/// The value on the host, from a cache. The first fallback to read what was put there is counted, under this name.
+HostArray mirror(const Value& value, const char* operation, bool is_fallback = true);
 
 /// Throws ShapeError, for a value of the first shape and a destination that needs the second (negative for any).
 [[noreturn]] void throw_cannot_assign(Index rows, Index cols, Index needed_rows, Index needed_cols);
+
+/// Throws ShapeError, for a list after `<<` that does not fill a matrix.
+[[noreturn]] void throw_bad_list(const Window& window, const char* fault);
 
 /// Throws ShapeError, for a row of a list of lists whose length is not that of the first.
 [[noreturn]] void throw_ragged(Index row, Index length, Index first_length);

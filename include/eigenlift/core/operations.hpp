@@ -49,6 +49,7 @@ enum class Op : unsigned char {
   // Leaves.
   stored,
   constant,
+  small,     ///< A few coefficients that were computed on the host at once, and lie in the node itself.
   side,      ///< The sign of column − row, as a float.
   distance,  ///< Between the rows of two matrices, computed only where it is used.
   product
@@ -77,7 +78,7 @@ constexpr OpTraits traits_of(Op op) {
     // clang-format off
     case Op::cast: return {1};
     case Op::select: return {3};
-    case Op::stored: case Op::constant: case Op::side: case Op::distance: case Op::product: return {0};
+    case Op::stored: case Op::constant: case Op::small: case Op::side: case Op::distance: case Op::product: return {0};
       // clang-format on
   }  // NOLINTEND(bugprone-branch-clone)
   __builtin_unreachable();

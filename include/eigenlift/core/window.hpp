@@ -35,4 +35,8 @@ struct Window {
   Window diagonal(Index offset) const;
 };
 
+/// These throw ShapeError.
+[[noreturn, gnu::cold]] void throw_no_coefficient(const Window& window, Index row, Index col);
+[[noreturn, gnu::cold]] void throw_no_coefficient(const Window& window, Index index);
+
 }  // namespace eigenlift::detail

@@ -4,8 +4,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "eigenlift/detail/mirror_iterator.hpp"
-#include "eigenlift/detail/reductions.hpp"
+#include "eigenlift/detail/coefficients.hpp"
+#include "eigenlift/detail/comma_initializer.hpp"
 #include "eigenlift/detail/structured.hpp"
 #include "eigenlift/detail/vectorwise.hpp"
 
@@ -22,43 +22,27 @@ namespace detail {
 
 /// Declares a block, which is writable only if this handle is, and is not const.
 #define EIGENLIFT_VIEW(prefix, signature, ViewRows, ViewCols, window)          \
-  prefix auto signature { return view<ViewRows, ViewCols, Writable>(window); } \
-  prefix auto signature const { return view<ViewRows, ViewCols, false>(window); }
+  prefix auto signature { return view<ViewRows, ViewCols, How>(window); } \
+  prefix auto signature const { return view<ViewRows, ViewCols, Writable::no>(window); }
 
 /// A member hides all of Eigen's overloads of its name, so a block also takes its sizes as template arguments M and N.
 #define EIGENLIFT_SIZES template <int M = Dynamic, int N = M>
 #define EIGENLIFT_BLOCK(signature, ViewRows, ViewCols, ...) \
   EIGENLIFT_VIEW(EIGENLIFT_SIZES, signature, ViewRows, ViewCols, part(__VA_ARGS__))
 
-/// Declares one of Eigen's own solvers, as a host fallback. Eigen 5 takes options or an index type as template
-/// arguments.
-#define EIGENLIFT_ON_HOST(name)                                  \
-  template <class... Arguments>                                  \
-  auto name(Arguments... arguments) const {                      \
-    return mirrored(*this).name(arguments...);                   \
-  }                                                              \
-  template <int Options, class... Arguments>                     \
-  auto name(Arguments... arguments) const {                      \
-    return mirrored(*this).template name<Options>(arguments...); \
-  }                                                              \
-  template <class PermutationIndex>                              \
-  auto name() const {                                            \
-    return mirrored(*this).template name<PermutationIndex>();    \
-  }
-
 // NOLINTEND(bugprone-macro-parentheses)
 
 /// Any device view or expression. A copy is the same view, and assignment writes through it.
-template <class T, int Rows, int Cols, class Kind, bool Writable>
-class Handle : public Reductions<T, Rows, Cols, Kind> {
+template <class T, int Rows, int Cols, class Kind, Writable How>
+class Handle : public Coefficients<T, Rows, Cols, Kind, How> {
   static_assert(is_storable<T>, "a GpuMatrix holds float, double, their std::complex, Eigen::Index or bool");
-  using Base = Reductions<T, Rows, Cols, Kind>;
+  using Base = Coefficients<T, Rows, Cols, Kind, How>;
   static constexpr Order order = order_for<Rows, Cols, Kind>;
   using Expression = Following<T, Rows, Cols, Kind, order>;
   using ViewedKind = Reordered<Rows, Cols, Eigen::MatrixXpr, order & row_major>;
-  template <class Xpr, bool Writes>
+  template <class Xpr, Writable Writes>
   using Wrapped = Handle<T, Rows, Cols, Reordered<Rows, Cols, Xpr, order>, Writes>;
-  template <bool Writes>
+  template <Writable Writes>
   using Transposed = Handle<T, Cols, Rows, TransposedKind<Rows, Cols, Kind>, Writes>;
 
  public:
@@ -70,7 +54,7 @@ class Handle : public Reductions<T, Rows, Cols, Kind> {
   Handle(const Handle& other) : Base(other.place_) {}
   /// The same view, from one that differs only in its storage order.
   template <class Other, std::enable_if_t<std::is_same_v<XprOf<Other>, XprOf<Kind>>, int> = 0>
-  Handle(const Handle<T, Rows, Cols, Other, Writable>& other) : Base(place_of(other)) {}
+  Handle(const Handle<T, Rows, Cols, Other, How>& other) : Base(place_of(other)) {}
 
   /// One download, into a new Eigen object of the default order.
   auto to_host() const { return downloaded(Leaf<T, Rows, Cols, XprOf<Kind>>(place_)); }
@@ -86,24 +70,24 @@ class Handle : public Reductions<T, Rows, Cols, Kind> {
 
   // Views.
 
-  auto array() { return Wrapped<Eigen::ArrayXpr, Writable>(place_); }
-  auto array() const { return Wrapped<Eigen::ArrayXpr, false>(place_); }
-  auto matrix() { return Wrapped<Eigen::MatrixXpr, Writable>(place_); }
-  auto matrix() const { return Wrapped<Eigen::MatrixXpr, false>(place_); }
-  auto transpose() { return Transposed<Writable>(place_.showing(place_.window().transposed())); }
-  auto transpose() const { return Transposed<false>(place_.showing(place_.window().transposed())); }
+  auto array() { return Wrapped<Eigen::ArrayXpr, How>(place_); }
+  auto array() const { return Wrapped<Eigen::ArrayXpr, Writable::no>(place_); }
+  auto matrix() { return Wrapped<Eigen::MatrixXpr, How>(place_); }
+  auto matrix() const { return Wrapped<Eigen::MatrixXpr, Writable::no>(place_); }
+  auto transpose() { return Transposed<How>(place_.showing(place_.window().transposed())); }
+  auto transpose() const { return Transposed<Writable::no>(place_.showing(place_.window().transposed())); }
   auto adjoint() const {
     using Conjugated = Handle<T, Cols, Rows, Reordered<Cols, Rows, Kind, order_of_complex_adjoint<Kind>()>>;
-    return std::conditional_t<is_complex<T>, Conjugated, Transposed<false>>(place_of(transpose()).conjugate());
+    return std::conditional_t<is_complex<T>, Conjugated, Transposed<Writable::no>>(place_of(transpose()).conjugate());
   }
-  auto rowwise() { return Vectorwise<T, Rows, Cols, Kind, Writable, Each::row>(place_); }
-  auto rowwise() const { return Vectorwise<T, Rows, Cols, Kind, false, Each::row>(place_); }
-  auto colwise() { return Vectorwise<T, Rows, Cols, Kind, Writable, Each::column>(place_); }
-  auto colwise() const { return Vectorwise<T, Rows, Cols, Kind, false, Each::column>(place_); }
+  auto rowwise() { return Vectorwise<T, Rows, Cols, Kind, How, Each::row>(place_); }
+  auto rowwise() const { return Vectorwise<T, Rows, Cols, Kind, Writable::no, Each::row>(place_); }
+  auto colwise() { return Vectorwise<T, Rows, Cols, Kind, How, Each::column>(place_); }
+  auto colwise() const { return Vectorwise<T, Rows, Cols, Kind, Writable::no, Each::column>(place_); }
 
   template <int Offset = 0>
   auto diagonal(Index offset = Offset) {
-    return Handle<T, Dynamic, 1, XprOf<Kind>, Writable>(place_.showing(place_.window().diagonal(offset)));
+    return Handle<T, Dynamic, 1, XprOf<Kind>, How>(place_.showing(place_.window().diagonal(offset)));
   }
   template <int Offset = 0>
   auto diagonal(Index offset = Offset) const {
@@ -129,7 +113,7 @@ class Handle : public Reductions<T, Rows, Cols, Kind> {
 
   template <unsigned Mode>
   auto triangularView() {
-    return TriangularHandle<T, Rows, Cols, ViewedKind, Mode, Writable>(place_);
+    return TriangularHandle<T, Rows, Cols, ViewedKind, Mode, How>(place_);
   }
   template <unsigned Mode>
   auto triangularView() const {
@@ -140,20 +124,6 @@ class Handle : public Reductions<T, Rows, Cols, Kind> {
     return SelfAdjointHandle<T, Rows, Cols, ViewedKind, UpLo>(place_);
   }
   auto asDiagonal() const { return DiagonalHandle<T, Rows, Cols>(snapshot(to_operand(*this))); }
-
-  // These read the mirror. Eigen's forms check an index only in debug builds.
-
-  using Base::operator();
-  T operator()(Index row, Index col) const { return coefficient<T>(place_.coefficient(row, col).view, 0, 0); }
-  T operator()(Index k) const { return (*this)(cell_of(k).row, cell_of(k).col); }
-  T operator[](Index k) const { return (*this)(k); }
-
-  using const_iterator = std::conditional_t<Rows == 1 || Cols == 1, MirrorIterator<T>, void>;
-  using iterator = const_iterator;
-  const_iterator cbegin() const { return const_iterator(mirror(place_.read())); }
-  const_iterator cend() const { return const_iterator(cbegin() + this->size()); }
-  const_iterator begin() const { return cbegin(); }
-  const_iterator end() const { return cend(); }
 
   // Solvers, from solvers.hpp.
 
@@ -168,16 +138,6 @@ class Handle : public Reductions<T, Rows, Cols, Kind> {
       return Expression(place_of(partialPivLu().inverse()));
     }
   }
-  EIGENLIFT_ON_HOST(ldlt)
-  EIGENLIFT_ON_HOST(lu)
-  EIGENLIFT_ON_HOST(fullPivLu)
-  EIGENLIFT_ON_HOST(colPivHouseholderQr)
-  EIGENLIFT_ON_HOST(fullPivHouseholderQr)
-  EIGENLIFT_ON_HOST(completeOrthogonalDecomposition)
-  EIGENLIFT_ON_HOST(jacobiSvd)
-  EIGENLIFT_ON_HOST(bdcSvd)
-  auto eigenvalues() const { return mirrored(*this).eigenvalues(); }
-  auto operatorNorm() const { return mirrored(*this).operatorNorm(); }
 
   // Writes.
 
@@ -217,6 +177,11 @@ class Handle : public Reductions<T, Rows, Cols, Kind> {
     }
   }
 
+  template <class X>
+  CommaInitializer<Handle> operator<<(const X& first) {
+    return {*this, first};
+  }
+
   Handle& setConstant(const T& value) {
     target().write(constant_like(*this, value));
     return *this;
@@ -235,17 +200,11 @@ class Handle : public Reductions<T, Rows, Cols, Kind> {
  protected:
   using Base::place_;
 
-  /// Coefficient k, counted in the storage order.
-  Cell cell_of(Index k) const {
-    if (cols() == 1 || this->size() == 0) return {k, 0};
-    return (order & row_major) != 0 ? Cell{k / cols(), k % cols()} : Cell{k % rows(), k / rows()};
-  }
-
  private:
   static constexpr int segment_rows(int size) { return Cols == 1 ? size : 1; }
   static constexpr int segment_cols(int size) { return Cols == 1 ? 1 : size; }
 
-  template <int M, int N, bool Writes>
+  template <int M, int N, Writable Writes>
   auto view(const Window& window) const {
     if ((M != Dynamic && M != window.rows) || (N != Dynamic && N != window.cols))
       throw_cannot_assign(window.rows, window.cols, M, N);
@@ -273,7 +232,7 @@ class Handle : public Reductions<T, Rows, Cols, Kind> {
   }
 
   const Place& target() const {
-    static_assert(Writable, "this view or expression is read-only");
+    static_assert(How != Writable::no, "this view or expression is read-only");
     return place_;
   }
   Handle& update(Op op, Operand other) {
@@ -296,7 +255,6 @@ class Handle : public Reductions<T, Rows, Cols, Kind> {
   }
 };
 
-#undef EIGENLIFT_ON_HOST
 #undef EIGENLIFT_BLOCK
 #undef EIGENLIFT_SIZES
 #undef EIGENLIFT_VIEW

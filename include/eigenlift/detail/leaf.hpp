@@ -28,10 +28,13 @@ class Leaf : public Eigen::internal::dense_xpr_base<Leaf<T, Rows, Cols, Kind>>::
   using Nested = Leaf;
   using NestedExpression = Leaf;
 
-  explicit Leaf(Place place, Holder holder = Holder::user) noexcept : place_(std::move(place)), holder_(holder) {}
+  /// `operation` is what a fallback is called.
+  explicit Leaf(Place place, Holder holder = Holder::user, const char* operation = "an Eigen operation") noexcept
+      : place_(std::move(place)), holder_(holder), operation_(operation) {}
   /// Eigen's nodes copy their operands, which makes them snapshots like our own.
   Leaf(const Leaf& other)
-      : Leaf(other.holder_ == Holder::view ? other.place_ : Place(other.place_.snapshot()), Holder::node) {}
+      : Leaf(other.holder_ == Holder::view ? other.place_ : Place(other.place_.snapshot(KeptPointers::may_reach_it)),
+             Holder::node, other.operation_) {}
   Leaf& operator=(const Leaf&) = delete;
 
   Index rows() const noexcept { return place_.window().rows; }
@@ -45,12 +48,14 @@ class Leaf : public Eigen::internal::dense_xpr_base<Leaf<T, Rows, Cols, Kind>>::
 
   friend const Place& place_of(const Leaf& leaf) { return leaf.place_; }
   friend Holder holder_of(const Leaf& leaf) { return leaf.holder_; }
+  friend const char* operation_of(const Leaf& leaf) { return leaf.operation_; }
 
  protected:
   Place place_;
 
  private:
   Holder holder_;
+  const char* operation_;
 };
 
 /// A host copy that is made by a plain download.
@@ -172,7 +177,7 @@ struct evaluator<eigenlift::detail::Leaf<T, Rows, Cols, Kind>>
   };
 
   explicit evaluator(const XprType& leaf)
-      : mirror_(eigenlift::detail::mirror(place_of(leaf).read(),
+      : mirror_(eigenlift::detail::mirror(place_of(leaf).read(), operation_of(leaf),
                                           holder_of(leaf) != eigenlift::detail::Holder::decomposition)) {}
 
   T coeff(Index row, Index col) const { return eigenlift::detail::coefficient<T>(mirror_.view, row, col); }

@@ -103,6 +103,14 @@ std::integral_constant<unsigned, 0> mode_of(const void*);
 template <class X>
 inline constexpr unsigned triangular_mode = decltype(mode_of(std::declval<const X*>()))::value;
 
+template <class X, unsigned UpLo>
+std::integral_constant<unsigned, UpLo> half_of(const Eigen::SelfAdjointView<X, UpLo>*);
+std::integral_constant<unsigned, 0> half_of(const void*);
+
+/// The same for a self-adjoint factor.
+template <class X>
+inline constexpr unsigned selfadjoint_mode = decltype(half_of(std::declval<const X*>()))::value;
+
 /// A factor that is not diagonal. For a triangular view it is the whole matrix.
 template <class X>
 Operand to_factor(const X& x) {
@@ -139,6 +147,10 @@ auto operator*(const L& a, const R& b) {
     constexpr unsigned mode = triangular_mode<Triangular>;
     constexpr Filling filling = is_dense<Triangular> ? Filling::stored_zeros : filling_in(mode);
     return Result(triangular_product(to_factor(a), to_factor(b), side, triangle_in(mode), filling));
+  } else if constexpr (selfadjoint_mode<L> != 0) {
+    return Result(triangular_product(to_operand(a.nestedExpression()), to_operand(b), TriangleOn::left, triangle_in(selfadjoint_mode<L>), Filling::hermitian));
+  } else if constexpr (selfadjoint_mode<R> != 0) {
+    return Result(triangular_product(to_operand(a), to_operand(b.nestedExpression()), TriangleOn::right, triangle_in(selfadjoint_mode<R>), Filling::hermitian));
   } else {
     return Result(deferred_product(to_factor(a), to_factor(b)));
   }

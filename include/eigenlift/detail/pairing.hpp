@@ -9,12 +9,19 @@ namespace eigenlift::detail {
 
 using Eigen::Dynamic;
 
-template <class T, int Rows, int Cols, class Kind, bool Writable = false>
+/// What can be written through a view.
+enum class Writable {
+  no,
+  by_assignment,  ///< The user's own device memory has no host copy for a reference to point into.
+  fully
+};
+
+template <class T, int Rows, int Cols, class Kind, Writable How = Writable::no>
 class Handle;
 
 /// A block or a coefficient-wise step of something in the given order.
-template <class T, int Rows, int Cols, class Kind, Order Source, bool Writable = false>
-using Following = Handle<T, Rows, Cols, Reordered<Rows, Cols, Kind, Source & row_major>, Writable>;
+template <class T, int Rows, int Cols, class Kind, Order Source, Writable How = Writable::no>
+using Following = Handle<T, Rows, Cols, Reordered<Rows, Cols, Kind, Source & row_major>, How>;
 
 /// Marks the types that our operators take.
 struct OnDevice {};

@@ -44,7 +44,13 @@ class Reductions : public Steps<T, Rows, Cols, Kind> {
     const Place& place = this->place_;
     return sum_of<T>(to_operand(scalar_type<T>, place.showing(place.window().diagonal(0)).read()));
   }
-  RealOf<T> squaredNorm() const { return this->cwiseAbs2().sum(); }
+  RealOf<T> squaredNorm() const {
+    if constexpr (std::is_integral_v<T>) {
+      return this->cwiseAbs2().sum();
+    } else {
+      return squared_sum(to_operand(*this)).template as<RealOf<T>>();
+    }
+  }
   RealOf<T> norm() const { return RealOf<T>(std::sqrt(squaredNorm())); }
 
   template <class X>

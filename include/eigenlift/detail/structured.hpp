@@ -75,11 +75,11 @@ void overwrite(B& b, const X& solution) {
   }
 }
 
-template <class T, int Rows, int Cols, class Kind, unsigned Mode, bool Writable = false>
+template <class T, int Rows, int Cols, class Kind, unsigned Mode, Writable How = Writable::no>
 class TriangularHandle : public Eigen::TriangularView<const Leaf<T, Rows, Cols, Kind>, Mode>,
                          public StructuredOnDevice {
   using Base = typename TriangularHandle::TriangularView;
-  using Dense = Handle<T, Rows, Cols, Kind, Writable>;
+  using Dense = Handle<T, Rows, Cols, Kind, How>;
   using Flipped =
       TriangularHandle<T, Cols, Rows, TransposedKind<Rows, Cols, Kind>, Mode ^ (Eigen::Lower | Eigen::Upper)>;
 
@@ -135,10 +135,15 @@ class SelfAdjointHandle : public Eigen::SelfAdjointView<const Leaf<T, Rows, Cols
 
   // Eigen's own solvers, as host fallbacks.
 
-  auto ldlt() const { return mirrored(this->nestedExpression()).template selfadjointView<UpLo>().ldlt(); }
-  auto eigenvalues() const { return mirrored(this->nestedExpression()).template selfadjointView<UpLo>().eigenvalues(); }
+  auto ldlt() const { return plain("ldlt()").template selfadjointView<UpLo>().ldlt(); }
+  auto eigenvalues() const { return plain("eigenvalues()").template selfadjointView<UpLo>().eigenvalues(); }
   auto operatorNorm() const {
-    return mirrored(this->nestedExpression()).template selfadjointView<UpLo>().operatorNorm();
+    return plain("operatorNorm()").template selfadjointView<UpLo>().operatorNorm();
+  }
+
+ private:
+  auto plain(const char* operation) const {
+    return mirrored(Leaf<T, Rows, Cols, Kind>(place_of(this->nestedExpression()), Holder::user, operation));
   }
 };
 

@@ -3,6 +3,7 @@
 
 #include <type_traits>
 
+#include "eigenlift/detail/index_iterator.hpp"
 #include "eigenlift/detail/pairing.hpp"
 
 namespace eigenlift::detail {
@@ -34,7 +35,7 @@ struct Holding {
 };
 
 /// A view, like the matrix's own. The members that it inherits from Eigen read the mirror.
-template <class T, int Rows, int Cols, class Kind, bool Writable, Each each>
+template <class T, int Rows, int Cols, class Kind, Writable How, Each each>
 class Vectorwise : private Holding<Leaf<T, Rows, Cols, Kind>>,
                    public Eigen::VectorwiseOp<const Leaf<T, Rows, Cols, Kind>,
                                               each == Each::row ? Eigen::Horizontal : Eigen::Vertical> {
@@ -44,9 +45,28 @@ class Vectorwise : private Holding<Leaf<T, Rows, Cols, Kind>>,
   template <class U>
   using Results = std::conditional_t<by_rows, Handle<U, Rows, 1, XprOf<Kind>>, Handle<U, 1, Cols, XprOf<Kind>>>;
 
+  template <Writable Writes>
+  struct Lines {
+    auto operator()(Index k) const {
+      Handle<T, Rows, Cols, Kind, Writes> whole(place);
+      if constexpr (by_rows) {
+        return whole.row(k);
+      } else {
+        return whole.col(k);
+      }
+    }
+    Place place;
+  };
+
  public:
   explicit Vectorwise(const Place& place) : Holding<Viewed>{Viewed(place)}, Base(for_base(this->held)) {}
   Vectorwise(const Vectorwise& other) : Vectorwise(other.place()) {}  // NOLINT(bugprone-copy-constructor-init)
+
+  /// The rows or columns, as views.
+  auto begin() const { return IndexIterator<Lines<How>>({place()}, 0); }
+  auto end() const { return begin() + count_lines(); }
+  auto cbegin() const { return IndexIterator<Lines<Writable::no>>({place()}, 0); }
+  auto cend() const { return cbegin() + count_lines(); }
 
   auto sum() const {
     if constexpr (std::is_same_v<T, bool>) {
@@ -97,7 +117,8 @@ class Vectorwise : private Holding<Leaf<T, Rows, Cols, Kind>>,
   }
 
   const Place& place() const { return place_of(this->held); }
-  auto matrix() const { return Handle<T, Rows, Cols, Kind, Writable>(place()); }
+  Index count_lines() const { return by_rows ? place().window().rows : place().window().cols; }
+  auto matrix() const { return Handle<T, Rows, Cols, Kind, How>(place()); }
 
   template <class U, class X>
   static auto reduced(Reduction reduction, const X& x) {

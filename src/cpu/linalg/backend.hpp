@@ -17,6 +17,7 @@ class CpuLinalg final : public LinalgBackend {
  public:
   // products.cpp
   void gemm(Number alpha, const View& a, const View& b, Number beta, const View& c) override;
+  void multiply_triangles(const TrianglesJob& job) override;
   ProbeBackend& probes() override;
 
   // solvers.cpp

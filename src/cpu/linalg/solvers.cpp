@@ -8,6 +8,7 @@
 
 #include "src/cpu/linalg/backend.hpp"
 #include "src/runtime/portable.hpp"
+#include "src/runtime/device.hpp"
 
 namespace eigenlift::detail::cpu {
 namespace {
@@ -27,6 +28,7 @@ std::optional<BadPivot> factorize_each(const View& a, const Factorize& factorize
 }  // namespace
 
 std::optional<BadPivot> CpuLinalg::cholesky(const View& a) {
+  count_wait();
   return factorize_each(a, [&](auto tag, Index k) {
     using T = typename decltype(tag)::type;
     auto matrix = as_matrix<T>(a.member(k));
@@ -39,6 +41,7 @@ void CpuLinalg::solve_triangular(const View& a, Triangle triangle, Diagonal diag
 }
 
 std::optional<BadPivot> CpuLinalg::lu(const View& a, const View& swaps) {
+  count_wait();
   return factorize_each(a, [&](auto tag, Index k) {
     using T = typename decltype(tag)::type;
     auto matrix = as_matrix<T>(a.member(k));
