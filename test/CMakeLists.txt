@@ -7,6 +7,7 @@ set(sources
   distance/parameters.cpp distance/slices.cpp distance/streaming.cpp
   faults/allocations.cpp faults/endurance.cpp faults/float_modes.cpp faults/forks.cpp faults/scarcity.cpp
   faults/threads.cpp
+  host/coefficients.cpp host/placement.cpp host/pointers.cpp host/programs.cpp
   lazy/arithmetic.cpp lazy/lazy.cpp lazy/shortage.cpp
   linalg/solvers.cpp linalg/products.cpp linalg/spectra.cpp linalg/least_squares.cpp
   tensor/tensor.cpp
@@ -23,7 +24,7 @@ if(EIGENLIFT_WITH_CUDA)
 endif()
 
 function(add_test_program name)
-  add_executable(${name} ${ARGN} support/card.cpp support/suite.cpp)
+  add_executable(${name} ${ARGN} support/card.cpp support/simulated.cpp support/suite.cpp)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   # OpenMP's flag is left to the one file that needs it, since it changes Eigen's code.
   target_link_libraries(${name} PRIVATE eigenlift::eigenlift Boost::unit_test_framework Threads::Threads
@@ -36,7 +37,7 @@ endfunction()
 add_test_program(eigenlift_tests ${sources} ${gpu_sources} ${oracles})
 
 # These are nearly all Eigen's templates, on small matrices.
-set(unoptimized faults/allocations.cpp faults/calls.cpp faults/endurance.cpp faults/threads.cpp
+set(unoptimized faults/allocations.cpp faults/calls.cpp faults/endurance.cpp faults/threads.cpp host/coefficients.cpp
                 syntax/algorithms.cpp syntax/costs.cpp syntax/members.cpp syntax/operations.cpp syntax/order.cpp
                 syntax/scales.cpp)
 if(NOT EIGENLIFT_OPTIMIZE)
@@ -57,6 +58,7 @@ foreach(source IN LISTS sources gpu_sources)
   endif()
   add_suite(cuda/${suite} cuda/${suite})
 endforeach()
+add_suite(simulated simulated)
 set_tests_properties(cpu/large cuda/large PROPERTIES RESOURCE_LOCK memory)
 # CUDA reports the memory of all processes together, and the second takes nearly all of it.
 set_tests_properties(cuda/endurance cuda/scarcity PROPERTIES RUN_SERIAL ON)
@@ -72,7 +74,7 @@ add_suite(cuda/tf32_override cuda/products,solvers,spectra,least_squares ENVIRON
 
 # ThreadSanitizer needs only the threaded cases compiled.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
-  add_test_program(eigenlift_thread_tests faults/calls.cpp faults/threads.cpp runtime/contexts.cpp)
+  add_test_program(eigenlift_thread_tests faults/calls.cpp faults/threads.cpp host/pointers.cpp runtime/contexts.cpp)
   add_test(NAME tsan/threads COMMAND eigenlift_thread_tests --color_output=no --run_test=cpu)
 endif()
 
@@ -89,6 +91,13 @@ if(EIGENLIFT_WITH_CUDA AND NOT BUILD_SHARED_LIBS)
     add_test(NAME faults/${case}_gpu COMMAND foreign_gpu ${case})
     set_tests_properties(faults/${case}_gpu PROPERTIES ENVIRONMENT "EIGENLIFT_BACKEND=;CUDA_VISIBLE_DEVICES=")
   endforeach()
+
+  add_executable(startup host/startup.cpp)
+  target_link_libraries(startup PRIVATE eigenlift::eigenlift)
+  target_link_options(startup PRIVATE LINKER:--wrap=cudaGetDeviceCount)
+  add_test(NAME host/startup COMMAND startup)
+  set_tests_properties(host/startup PROPERTIES ENVIRONMENT "EIGENLIFT_BACKEND=;EIGENLIFT_TRACE=1" PASS_REGULAR_EXPRESSION
+                       "sum 40000, waits 0, starts 0. mean 500, starts 1.*calls.*\nsolve +1000 +1000 +0 ")
 endif()
 
 include(package/checks.cmake)

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "src/eval/evaluate.hpp"
+#include "src/eval/placement.hpp"
 #include "src/runtime/host_memory.hpp"
 #include "src/runtime/message.hpp"
-#include "src/eval/placement.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -40,8 +40,7 @@ Value stack(ScalarType type, Index count, const std::function<Operand(Index)>& m
       throw ShapeError(message("GpuBatch: member ", k, " is ", shape(other), " but member 0 is ", shape(first)));
   }
   const Operation operation("new batch", [&](Work& work) {
-    if (first.value) work.read(first);
-    work.keep({type, checked_product(count, first.rows, "a batch"), first.cols, first.value, nullptr});
+    first.value ? work.read(first) : work.keep({type, checked_product(count, first.rows, "a batch"), first.cols});
   });
   Device& device = operation.device();
   Array stacked = allocate(device, type, checked_product(count, first.rows, "a batch"), first.cols, "a batch");

@@ -1,4 +1,7 @@
 // Single coefficients and pointers, where the inline functions of a Place cannot serve them.
+#include <exception>
+#include <utility>
+
 #include "src/api/place.hpp"
 #include "src/graph/host_copy.hpp"
 #include "src/runtime/context.hpp"
@@ -6,6 +9,8 @@
 
 namespace eigenlift::detail {
 namespace {
+
+thread_local std::exception_ptr failure_to_open;
 
 std::shared_ptr<Node> node_with_host_copy(Slot& slot, const Pointer& wanted) {
   const std::lock_guard lock(slot.mutex);
@@ -17,15 +22,22 @@ std::shared_ptr<Node> node_with_host_copy(Slot& slot, const Pointer& wanted) {
 
 }  // namespace
 
-void Place::open(const Pointer& wanted) const {
+void* Place::try_open(const char* operation, bool writes, bool pins) const noexcept try {
+  const Pointer wanted{operation, writes, pins};
   Slot* const slot = slot_of(*this);
-  if (slot == nullptr || (conjugated_ && is_complex_type(type_) && wanted.pins))
-    throw ArgumentError(message(wanted.operation, ": this ", shape(window_),
+  if (slot == nullptr || (conjugated_ && is_complex_type(type_) && pins))
+    throw ArgumentError(message(operation, ": this ", shape(window_),
                                 " object is an expression or a view of your own device memory, and has no coefficients "
                                 "on the host to point to; assign it to a GpuMatrix first"));
-  const OperationScope operation(wanted.operation, current_context().host_side());
+  const OperationScope scope(operation, current_context().host_side());
   open_host_copy(*node_with_host_copy(*slot, wanted), wanted);
+  return Gates::read(slot->data);
+} catch (...) {
+  failure_to_open = std::current_exception();
+  return nullptr;
 }
+
+void Place::throw_failure_to_open() { std::rethrow_exception(std::exchange(failure_to_open, nullptr)); }
 
 View Place::host_layout() const {
   const Slot* const slot = slot_of(*this);
@@ -50,8 +62,8 @@ HostArray Place::coefficient(Index row, Index col) const {
   const Node& shown = *value.node;
   const bool few = covers(window_, shown) && window_.rows * window_.cols <= few_coefficients;
   const bool alone = shown.access == Access::borrowed || (shown.lazy && !few);
-  if (alone) return mirror(value.through({1, 1, {row, col}}), Pointer::coefficient);
-  const HostArray all = mirror(value, Pointer::coefficient);
+  if (alone) return mirror(value.through({1, 1, {row, col}}), coefficient_access);
+  const HostArray all = mirror(value, coefficient_access);
   return {all.view.block(row, col, 1, 1), all.owner};
 }
 

@@ -5,10 +5,10 @@
 #include "eigenlift/core/expression.hpp"
 #include "eigenlift/core/linalg.hpp"
 #include "src/dense/backend.hpp"
-#include "src/runtime/message.hpp"
+#include "src/eval/fusion.hpp"
 #include "src/eval/placement.hpp"
 #include "src/eval/small.hpp"
-#include "src/eval/fusion.hpp"
+#include "src/runtime/message.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -26,7 +26,7 @@ double sum_of_squares(const Operand& x) { return widened(real_type(x.type), squa
 /// Σ conj(x) y, for matrices of one shape or for a row and a column.
 Number sum_of_products(const Operand& x, const Operand& y) {
   if (is_empty(x)) return {};
-  if (const auto sum = small_sum(x, &y)) return *sum;
+  if (const auto sum = small_sum(Op::multiply, x, y)) return *sum;
   const Operation operation("dot", [&](Work& work) {
     reducing(x)(work);
     work.read(y);
@@ -35,7 +35,9 @@ Number sum_of_products(const Operand& x, const Operand& y) {
   if (x.type != y.type) return reduce(Reduction::sum, operand_of(combine(Op::multiply, conjugate, y))).value;
   // Used at once, so they need no snapshots.
   Device& device = operation.device();
-  return reduce(Reduction::sum, operand_of(make_step(Op::multiply, x.type, value_of(device, conjugate), value_of(device, y)))).value;
+  return reduce(Reduction::sum,
+                operand_of(make_step(Op::multiply, x.type, value_of(device, conjugate), value_of(device, y))))
+      .value;
 }
 
 /// The real and imaginary parts of a stored matrix as one column, if they lie one after another.

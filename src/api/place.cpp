@@ -30,8 +30,11 @@ void Slot::make_exclusive(Device& device) {
   std::atomic_thread_fence(std::memory_order_acquire);  // Orders us after the reads of a snapshot that just died.
 }
 
-Place::Place(Value value) noexcept
+Place::Place(Value&& value) noexcept
     : window_(value.window), node_(std::move(value.node)), type_(node_->type), conjugated_(value.conjugated) {}
+
+Place::Place(std::shared_ptr<Node> node, Index rows, Index cols) noexcept
+    : window_{rows, cols}, node_(std::move(node)), type_(node_->type) {}
 
 Place Place::anchored(Value stored, bool by_rows) {
   Place matrix(stored.node->type, stored.rows(), stored.cols(), by_rows);
@@ -50,11 +53,17 @@ Place Place::showing(const Window& window) const {
   return view;
 }
 
-Place Place::showing_block(const Window& window) const {
-  Place block(type_, 0, 0, by_rows_);
-  block.slot_ = anchor_ ? *anchor_ : slot_;
-  block.node_ = node_;
-  block.window_ = window;
+Place Place::block(Index row, Index col, Index height, Index width) const {
+  Place block(type_, height, width, by_rows_);
+  window_.check_block(row, col, height, width);
+  block.window_.origin = window_.at({row, col});
+  block.window_.down = window_.down;
+  block.window_.right = window_.right;
+  if (node_) {
+    block.node_ = node_;
+  } else {
+    block.slot_ = anchor_ ? *anchor_ : slot_;
+  }
   block.conjugated_ = conjugated_;
   return block;
 }
@@ -65,13 +74,20 @@ Place Place::conjugate() const {
   return view;
 }
 
-Value Place::read() const {
+std::shared_ptr<Node> Place::node() const {
   Slot* const slot = slot_of(*this);
-  if (slot == nullptr)
-    return node_ ? Value{node_, window_, conjugated_} : make_node(Op::stored, type_, window_.rows, window_.cols);
+  if (slot == nullptr) return node_ ? node_ : make_node(Op::stored, type_, window_.rows, window_.cols).node;
   const std::lock_guard lock(slot->mutex);
-  return {window_.rows * window_.cols < slot->node->size() ? slot->lend() : slot->node, window_, conjugated_};
+  return window_.rows * window_.cols < slot->node->size() ? slot->lend() : slot->node;
 }
+
+Value Place::read() const { return {node(), window_, conjugated_}; }
+
+Operand::Operand(const Place& place)
+    : type(place.type_),
+      rows(place.window_.rows),
+      cols(place.window_.cols),
+      value(std::in_place, place.node(), place.window_, place.conjugated_) {}
 
 Value Place::snapshot(KeptPointers pointers) const {
   Value value = read();
@@ -129,7 +145,8 @@ void Place::reshape(Index rows, Index cols) {
   const auto reshaped = [](const Array& array, Index height, Index width) {
     return adopt(array.showing({array.data, array.type, height, width, 1, height}));
   };
-  if (by_rows_) return replace(copy_of(device, reshaped(computed(device, read().transposed()), cols, rows).transposed()));
+  if (by_rows_)
+    return replace(copy_of(device, reshaped(computed(device, read().transposed()), cols, rows).transposed()));
   // Memory that nothing else sees needs no copy.
   Slot& slot = *slot_of(*this);
   const bool reuses = anchor_.use_count() == 1 && anchor_->use_count() == 1 && !slot.is_shared() &&

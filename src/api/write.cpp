@@ -19,7 +19,7 @@ bool overlaps(const Value& value, const Node& target) {
   if (node == &target || (node->access != Access::ours && target.access != Access::ours)) return true;
   std::unique_lock lock(node->mutex, std::defer_lock);
   if (node->op == Op::product) lock.lock();
-  return std::any_of(node->operands.begin(), node->operands.end(),
+  return std::any_of(std::begin(node->operands), std::end(node->operands),
                      [&](const Value& operand) { return overlaps(operand, target); });
 }
 

@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "src/eval/fusion.hpp"
-#include "src/runtime/message.hpp"
-#include "src/runtime/portable.hpp"
 #include "src/eval/placement.hpp"
 #include "src/eval/small.hpp"
+#include "src/runtime/message.hpp"
+#include "src/runtime/portable.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -69,13 +69,13 @@ Value constant(ScalarType type, Index rows, Index cols, Number number) {
 Value identity(ScalarType type, Index rows, Index cols) { return converted(type, mask(rows, cols, Op::equal)); }
 
 Value transform(Op op, const Operand& x) {
-  if (auto small = small_step(op, x)) return std::move(*small);
+  if (auto small = small_step(op, x, x)) return {std::move(small), {x.rows, x.cols}};
   return make_step(op, result_type(op, x.type), snapshot(x));
 }
 
 Value combine(Op op, const Operand& a, const Operand& b) {
   require_one_shape(a, b);
-  if (auto small = small_step(op, a, &b)) return std::move(*small);
+  if (auto small = small_step(op, a, b)) return {std::move(small), {a.rows, a.cols}};
   const ScalarType type = is_complex_type(a.type) ? a.type : b.type;
   return make_step(op, result_type(op, type), converted(type, snapshot(a)), converted(type, snapshot(b)));
 }

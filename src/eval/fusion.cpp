@@ -53,8 +53,10 @@ void store_pass(Device& device, const Value& value, const View& to, bool reads_i
 Value make_step(Op op, ScalarType type, Value first, Value second, Value third) {
   Value result = make_node(op, type, first.rows(), first.cols());
   Node& node = *result.node;
-  node.operands = {std::move(first), std::move(second), std::move(third)};
-  const Value* const pair = node.operands.data() + (op == Op::select ? 1 : 0);
+  node.operands[0] = std::move(first);
+  node.operands[1] = std::move(second);
+  node.operands[2] = std::move(third);
+  const Value* const pair = node.operands + (op == Op::select ? 1 : 0);
   while (true) {
     const bool takes_leaf = pair[1].node && (is_leaf(pair[0]) || is_leaf(pair[1]));
     node.steps = takes_leaf ? 0 : 1;
@@ -64,7 +66,7 @@ Value make_step(Op op, ScalarType type, Value first, Value second, Value third) 
       node.lazy = node.lazy || (operand.node && operand.node->lazy);
     }
     if (node.steps < Pass::max_steps) return result;  // That leaves room to conjugate it.
-    Value& cut = *std::max_element(node.operands.begin(), node.operands.end(), is_worse_to_cut);
+    Value& cut = *std::max_element(std::begin(node.operands), std::end(node.operands), is_worse_to_cut);
     cut = copy_of(cut);
   }
 }

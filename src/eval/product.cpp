@@ -8,10 +8,10 @@
 #include "src/dense/dense.hpp"
 #include "src/eval/fusion.hpp"
 #include "src/eval/lazy.hpp"
-#include "src/runtime/portable.hpp"
 #include "src/eval/placement.hpp"
 #include "src/eval/small.hpp"
 #include "src/graph/excerpts.hpp"
+#include "src/runtime/portable.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -103,7 +103,8 @@ Array diagonal_of(Device& device, const Product& product) {
 }
 
 bool is_loose(const Operand& x) {
-  return x.value && x.value->node->op == Op::stored && !x.value->node->shareable && Stored(*x.value).storage().is_loose();
+  return x.value && x.value->node->op == Op::stored && !x.value->node->shareable &&
+         Stored(*x.value).storage().is_loose();
 }
 
 Value product_now(const Operand& a, const Operand& b) {
@@ -122,7 +123,8 @@ bool is_step(const Value& value) { return value.node && !is_leaf({value.node, va
 bool waits(const Value& value) {
   if (!value.node) return false;
   Node& node = *value.node;
-  if (node.op != Op::product) return is_step(value) && std::any_of(node.operands.begin(), node.operands.end(), waits);
+  if (node.op != Op::product)
+    return is_step(value) && std::any_of(std::begin(node.operands), std::end(node.operands), waits);
   const std::lock_guard lock(node.mutex);
   return node.operands[0].node != nullptr;
 }
@@ -148,7 +150,7 @@ Value deferred_product(const Operand& a, const Operand& b) {
   if (a.cols == 0 || checked_product(a.rows, b.cols, "matmul: the result") == 0)
     return constant(type, a.rows, b.cols, {});
 
-  if (auto small = small_product(a, b)) return std::move(*small);
+  if (auto small = small_product(a, b)) return {std::move(small), {a.rows, b.cols}};
   // To keep such a matrix's values would cost as much as to multiply it by a vector now.
   if (a.type == b.type && ((b.cols == 1 && a.rows > 1 && is_loose(a)) || (a.rows == 1 && b.cols > 1 && is_loose(b))))
     return product_now(a, b);
@@ -160,7 +162,8 @@ Value deferred_product(const Operand& a, const Operand& b) {
   if (a.rows == 1 && is_computed(right)) return times_column(right.transposed(), left.transposed()).transposed();
 
   Value product = make_node(Op::product, type, a.rows, b.cols);
-  product.node->operands = {std::move(left), std::move(right)};
+  product.node->operands[0] = std::move(left);
+  product.node->operands[1] = std::move(right);
   return product;
 }
 
@@ -206,7 +209,7 @@ std::optional<Array> compute_product(Device& device, const Value& product) {
     return result.showing(windowed(result, within));
   }
   node.storage->side_of(device) = std::move(result);
-  node.operands = {};
+  node.operands[0] = node.operands[1] = {};
   return std::nullopt;
 }
 
@@ -226,9 +229,7 @@ Value settled(const Value& value) {
     compute_product(Operation("product", reading(x, x.rows, x.cols)).device(), value);
     return value;
   }
-  const auto operand = [&](int k) {
-    return node.operands[k].node ? settled(operand_under(value, k)) : Value();
-  };
+  const auto operand = [&](int k) { return node.operands[k].node ? settled(operand_under(value, k)) : Value(); };
   Value step = make_step(node.op, node.type, operand(0), operand(1), operand(2));
   step.conjugated = value.conjugated;
   return step;

@@ -6,10 +6,10 @@
 #include "eigenlift/core/expression.hpp"
 #include "src/eval/fusion.hpp"
 #include "src/eval/lazy.hpp"
-#include "src/runtime/message.hpp"
-#include "src/runtime/portable.hpp"
 #include "src/eval/placement.hpp"
 #include "src/eval/small.hpp"
+#include "src/runtime/message.hpp"
+#include "src/runtime/portable.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -72,7 +72,7 @@ Reduced reduce(Reduction reduction, const Operand& x, Nans nans) {
     if (is_extreme(reduction)) throw_no_extreme(reduction, "", x);
     return {};
   }
-  if (const auto sum = reduction == Reduction::sum ? small_sum(x) : std::nullopt) return {*sum, 0};
+  if (const auto sum = reduction == Reduction::sum ? small_sum(Op::stored, x, x) : std::nullopt) return {*sum, 0};
   const Operation operation(is_extreme(reduction) ? "minimum or maximum" : "sum", reducing(x));
   Device& device = operation.device();
   // The position ends where the value starts, so that one download brings both and no byte that was never written.
@@ -104,7 +104,6 @@ Value reduce_each(Each each, Reduction reduction, const Operand& x) {
 Value locate_in_rows(Reduction reduction, const Operand& x) { return reduce_lines(Each::row, reduction, x, true); }
 
 Number squared_sum(const Operand& x) {
-  if (const auto sum = small_sum(x, &x)) return *sum;
   // Used at once, so it needs no snapshot.
   const Value terms = x.value ? make_step(Op::abs2, real_type(x.type), *x.value) : transform(Op::abs2, x);
   return reduce(Reduction::sum, operand_of(terms)).value;

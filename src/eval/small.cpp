@@ -14,17 +14,21 @@ constexpr Index most_small = 256;
 
 template <Index Bytes>
 struct SmallNode : Node {
-  SmallNode(ScalarType scalar, Index height, Index width) : Node(Op::small, scalar, height, width) { coefficients = memory; }
+  SmallNode(ScalarType scalar, Index height, Index width) : Node(Op::small, scalar, height, width) {
+    coefficients = memory;
+  }
   alignas(double) std::byte memory[Bytes];
 };
 
-Value make_small(ScalarType type, Index rows, Index cols) {
+std::shared_ptr<Node> make_small(ScalarType type, Index rows, Index cols) {
   constexpr Index few = 64;
-  if (rows * cols <= few) return {std::make_shared<SmallNode<few * 8>>(type, rows, cols), {rows, cols}};
-  return {std::make_shared<SmallNode<most_small * 8>>(type, rows, cols), {rows, cols}};
+  if (rows * cols <= few) return std::make_shared<SmallNode<few * 8>>(type, rows, cols);
+  return std::make_shared<SmallNode<most_small * 8>>(type, rows, cols);
 }
 
-bool is_constant(const Operand& x) { return x.value && x.value->node->op == Op::constant; }
+bool is_constant(const SmallInput& x) {
+  return x.node != nullptr && x.mutex == nullptr && (*x.node)->op == Op::constant;
+}
 
 /// Calls `visit(coefficient, k)` for a window of some memory, column by column.
 template <class T, class Visit>
@@ -40,20 +44,21 @@ void for_each_in(const View& whole, const Window& window, const Visit& visit) {
 
 /// Copies an argument's coefficients, if they are on the host.
 template <class T>
-bool load(const Operand& x, T* to) {
+bool load(const SmallInput& x, T* to) {
   const auto from = [&](const View& whole, const Window& window) {
     for_each_in<T>(whole, window, [&](T coefficient, Index k) { to[k] = coefficient; });
     return true;
   };
-  if (!x.value) return from(x.host().view, {x.rows, x.cols});
-  const Node& node = *x.value->node;
-  if (node.op == Op::small) return from(small_view(node), x.value->window);
+  if (x.node == nullptr) return from((*x.host)().view, {x.rows, x.cols});
+  const auto lock = x.mutex != nullptr ? std::unique_lock(*x.mutex) : std::unique_lock<std::mutex>();
+  Node& node = **x.node;
+  if (node.op == Op::small) return from(small_view(node), *x.window);
   if (node.op == Op::constant) {
     std::fill_n(to, x.rows * x.cols, node.constant.as<T>());
     return true;
   }
   if (node.op != Op::stored) return false;
-  const Stored stored(*x.value);
+  const Stored stored(node, *x.window);
   return stored.storage().is_on_host() && from(stored.storage().on_host, stored.window());
 }
 
@@ -92,35 +97,35 @@ auto attempt(const char* name, ScalarType type, const Run& run) {
 
 }  // namespace
 
-bool is_small(const Operand& x) {
+bool is_small(const SmallInput& x) {
   if (x.rows > most_small || x.cols > most_small || x.rows * x.cols > most_small || x.rows * x.cols == 0) return false;
   return traits_of(x.type).field == Field::real && current_context().automatic;
 }
 
-std::optional<Value> small_step(Op op, const Operand& a, const Operand* b) {
-  if (!is_small(a) || !is_exact_step(op) || (b != nullptr && b->type != a.type)) return std::nullopt;
-  if (is_constant(a) && (b == nullptr || is_constant(*b))) return std::nullopt;  // Any side makes these for nothing.
-  return attempt("coefficient-wise step", a.type, [&](auto tag) -> std::optional<Value> {
+std::shared_ptr<Node> small_step(Op op, const SmallInput& a, const SmallInput& b) {
+  if (!is_small(a) || !is_exact_step(op) || b.type != a.type) return nullptr;
+  if (is_constant(a) && is_constant(b)) return nullptr;  // Any side makes these for nothing.
+  return attempt("coefficient-wise step", a.type, [&](auto tag) -> std::shared_ptr<Node> {
     using T = typename decltype(tag)::type;
-    T left[most_small];
     T right[most_small];
-    if (!load(a, left) || (b != nullptr && !load(*b, right))) return std::nullopt;
+    if (traits_of(op).arity > 1 && !load(b, right)) return nullptr;
+    std::shared_ptr<Node> result = make_small(a.type, a.rows, a.cols);
+    T* const left = static_cast<T*>(result->coefficients);
+    if (!load(a, left)) return nullptr;
     apply(op, a.rows * a.cols, left, right);
-    Value result = make_small(a.type, a.rows, a.cols);
-    std::copy_n(left, a.rows * a.cols, static_cast<T*>(result.node->coefficients));
     return result;
   });
 }
 
-std::optional<Number> small_sum(const Operand& a, const Operand* b) {
-  if (!is_small(a) || (b != nullptr && b->type != a.type)) return std::nullopt;
+std::optional<Number> small_sum(Op op, const SmallInput& a, const SmallInput& b) {
+  if (!is_small(a) || b.type != a.type) return std::nullopt;
   return attempt("sum", a.type, [&](auto tag) -> std::optional<Number> {
     using T = typename decltype(tag)::type;
     T terms[most_small];
     T factors[most_small];
-    if (!load(a, terms) || (b != nullptr && b != &a && !load(*b, factors))) return std::nullopt;
+    if (!load(a, terms) || (op == Op::multiply && !load(b, factors))) return std::nullopt;
     const Index size = a.rows * a.cols;
-    if (b != nullptr) apply(Op::multiply, size, terms, b == &a ? terms : factors);
+    if (op != Op::stored) apply(op, size, terms, factors);
     WideSum sum{};
     add_groups<16>(terms, size - size % 16, sum);
     add_groups<4>(terms + (size - size % 16), size % 16, sum);
@@ -128,26 +133,26 @@ std::optional<Number> small_sum(const Operand& a, const Operand* b) {
   });
 }
 
-std::optional<Value> small_product(const Operand& a, const Operand& b) {
+std::shared_ptr<Node> small_product(const SmallInput& a, const SmallInput& b) {
   constexpr Index most_terms = 1024;
   if (!is_small(a) || !is_small(b) || a.type != b.type || a.rows * b.cols > most_small ||
       a.rows * a.cols * b.cols > most_terms)
-    return std::nullopt;
+    return nullptr;
   if (a.rows == 1 && b.cols == 1) {
-    const std::optional<Number> sum = small_sum(a, &b);
-    if (!sum) return std::nullopt;
-    Value result = make_small(a.type, 1, 1);
-    std::memcpy(result.node->coefficients, sum->bytes, static_cast<std::size_t>(size_of(a.type)));
+    const std::optional<Number> sum = small_sum(Op::multiply, a, b);
+    if (!sum) return nullptr;
+    std::shared_ptr<Node> result = make_small(a.type, 1, 1);
+    std::memcpy(result->coefficients, sum->bytes, static_cast<std::size_t>(size_of(a.type)));
     return result;
   }
-  return attempt("product", a.type, [&](auto tag) -> std::optional<Value> {
+  return attempt("product", a.type, [&](auto tag) -> std::shared_ptr<Node> {
     using T = typename decltype(tag)::type;
     T left[most_small];
     T right[most_small];
-    if (!load(a, left) || !load(b, right)) return std::nullopt;
-    Value result = make_small(a.type, a.rows, b.cols);
+    if (!load(a, left) || !load(b, right)) return nullptr;
+    std::shared_ptr<Node> result = make_small(a.type, a.rows, b.cols);
     for (Index j = 0; j < b.cols; ++j) {
-      T* const column = static_cast<T*>(result.node->coefficients) + j * a.rows;
+      T* const column = static_cast<T*>(result->coefficients) + j * a.rows;
       std::fill_n(column, a.rows, T(0));
       for (Index k = 0; k < a.cols; ++k) {
         for (Index i = 0; i < a.rows; ++i) column[i] += left[i + k * a.rows] * right[k + j * b.rows];
@@ -157,7 +162,7 @@ std::optional<Value> small_product(const Operand& a, const Operand& b) {
   });
 }
 
-bool small_write(Node& node, const Window& window, Op op, const Operand& source) {
+bool small_write(Node& node, const Window& window, Op op, const SmallInput& source) {
   if (source.type != node.type) return false;
   return attempt("assignment", node.type, [&](auto tag) {
     using T = typename decltype(tag)::type;

@@ -6,18 +6,40 @@
 
 namespace eigenlift::detail {
 
-/// A step that is exactly rounded, and so has the same bits in a pass. A step of one operand has no b.
-std::optional<Value> small_step(Op op, const Operand& a, const Operand* b = nullptr);
+/// Refers to an argument, or to a window on the node that a mutex guards.
+struct SmallInput {
+  SmallInput(const Operand& x)
+      : type(x.type),
+        rows(x.rows),
+        cols(x.cols),
+        node(x.value ? &x.value->node : nullptr),
+        window(x.value ? &x.value->window : nullptr),
+        host(&x.host) {}
+  SmallInput(ScalarType scalar, const std::shared_ptr<Node>& shown, const Window& part, std::mutex* guard)
+      : type(scalar), rows(part.rows), cols(part.cols), node(&shown), window(&part), mutex(guard) {}
 
-/// Σ a, or Σ a b over two matrices of one shape or two vectors.
-std::optional<Number> small_sum(const Operand& a, const Operand* b = nullptr);
+  ScalarType type;
+  Index rows;
+  Index cols;
+  const std::shared_ptr<Node>* node;
+  const Window* window;
+  std::mutex* mutex = nullptr;
+  const std::function<HostArray()>* host = nullptr;  ///< If there is no node.
+};
 
-std::optional<Value> small_product(const Operand& a, const Operand& b);
+/// A step that is exactly rounded, and so has the same bits in a pass. A step of one operand ignores b.
+std::shared_ptr<Node> small_step(Op op, const SmallInput& a, const SmallInput& b);
+
+/// The sum of a with Op::stored, of a² with Op::abs2, and with Op::multiply, of a b for matrices of one shape or
+/// vectors.
+std::optional<Number> small_sum(Op op, const SmallInput& a, const SmallInput& b);
+
+std::shared_ptr<Node> small_product(const SmallInput& a, const SmallInput& b);
 
 /// `destination op= source`, or an assignment if `op` is Op::stored. No other matrix may share the node.
-bool small_write(Node& node, const Window& window, Op op, const Operand& source);
+bool small_write(Node& node, const Window& window, Op op, const SmallInput& source);
 
 /// Whether `small_write` may take this source. It locks nothing.
-bool is_small(const Operand& x);
+bool is_small(const SmallInput& x);
 
 }  // namespace eigenlift::detail

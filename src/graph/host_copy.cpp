@@ -77,7 +77,8 @@ std::shared_ptr<Node> attach_host_copy(const std::shared_ptr<Node>& node, bool s
   const Array& values = old.is_on_host() ? old.on_host : old.on_device;
   Device& side = current_context().host_side();
   const bool stays = !shared && values.buffer && share_memory(values.device(), side) &&
-                     values.data == values.buffer->data() && (by_rows ? values.transposed() : View(values)).contiguous();
+                     values.data == values.buffer->data() &&
+                     (by_rows ? values.transposed() : View(values)).contiguous();
   const Array memory = stays ? aliased(values, side) : allocate_on_host(*node, by_rows);
   if (!old.blank) {
     transfer(values, memory);
@@ -124,9 +125,9 @@ void open_host_copy(Node& node, const Pointer& wanted) {
   const std::uintptr_t me = Gates::this_thread();
   copy.visitor = copy.visitor == Gates::nobody || copy.visitor == me ? me : Gates::everybody;
   Gates& gates = *copy.gates;
-  gates.pinned = copy.pinned;
-  gates.readers = copy.visitor;
-  if (wanted.writes) gates.writers = copy.visitor;
+  Gates::write(gates.pinned, copy.pinned);
+  Gates::write(gates.readers, copy.visitor);
+  if (wanted.writes) Gates::write(gates.writers, copy.visitor);
 }
 
 void detach_host_copy(Node& node) {
@@ -139,6 +140,7 @@ void detach_host_copy(Node& node) {
   }
   if (storage.host_copy->unseen && storage.is_on_device()) storage.on_host = {};
   close_gates(storage);
+  if (Gates* const gates = storage.host_copy->gates) Gates::write(gates->pinned, false);
   storage.host_copy.reset();
   node.shareable = true;
 }
@@ -147,16 +149,18 @@ void move_gates(Storage& storage, Gates* gates) {
   if (!storage.host_copy) return;
   close_gates(storage);
   storage.host_copy->gates = gates;
-  if (gates != nullptr) gates->data = storage.host_copy->memory.data;
+  if (gates != nullptr) Gates::write(gates->data, storage.host_copy->memory.data);
 }
 
 void close_write_gate(Storage& storage) {
-  if (storage.host_copy && storage.host_copy->gates != nullptr) storage.host_copy->gates->writers = Gates::nobody;
+  if (storage.host_copy && storage.host_copy->gates != nullptr)
+    Gates::write(storage.host_copy->gates->writers, Gates::nobody);
 }
 
 void close_gates(Storage& storage) {
   close_write_gate(storage);
-  if (storage.host_copy && storage.host_copy->gates != nullptr) storage.host_copy->gates->readers = Gates::nobody;
+  if (storage.host_copy && storage.host_copy->gates != nullptr)
+    Gates::write(storage.host_copy->gates->readers, Gates::nobody);
 }
 
 void refresh_host_copy(Node& node) {
@@ -185,7 +189,8 @@ bool may_protect(const Node& node, const Window& window) {
 
 bool deserves_whole(Node& node, const Window& window) {
   const Index size = distinct_size(window);
-  return may_protect(node, window) && (2 * size > node.size() || (node.storage->host_copy->spent += size) > node.size());
+  return may_protect(node, window) &&
+         (2 * size > node.size() || (node.storage->host_copy->spent += size) > node.size());
 }
 
 void guard_host_copy(Node& node, const Window& window) {
@@ -207,9 +212,9 @@ void adjust_protection(Storage& storage) {
            std::any_of(storage.excerpts.begin(), storage.excerpts.end(), is_guarded);
   };
   if (!storage.is_on_host()) close_gates(storage);
-  set_protection(copy, !storage.is_on_host()              ? Protection::none
+  set_protection(copy, !storage.is_on_host()             ? Protection::none
                        : copy.writable && is_relied_on() ? Protection::read
-                                                          : Protection::read_write);
+                                                         : Protection::read_write);
 }
 
 bool needs_shadow(const Storage& storage, const Device& device) {

@@ -6,6 +6,13 @@
 
 namespace eigenlift::detail {
 
+/// What kind of pointer into a matrix is wanted, and for what.
+struct Pointer {
+  const char* operation;
+  bool writes;
+  bool pins;  ///< It must stay current whatever the device does.
+};
+
 inline bool is_pinned(const Storage& storage) { return storage.host_copy && storage.host_copy->pinned; }
 
 /// Gives a matrix a host copy, and returns the node that has it: a new one if the old is shared. It takes the lock.

@@ -31,7 +31,11 @@ Value adopt(Array array) {
   return value;
 }
 
-Operand operand_of(Value value) { return {value.node->type, value.rows(), value.cols(), std::move(value), nullptr}; }
+Operand operand_of(Value value) {
+  Operand operand(value.node->type, value.rows(), value.cols());
+  operand.value = std::move(value);
+  return operand;
+}
 
 Operand transposed(Operand a, bool conjugate) {
   const auto turned = [conjugate](const Value& value) {

@@ -1,7 +1,6 @@
 // The nodes of the graph, and what can be read from them without computing anything.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <mutex>
 #include <vector>
@@ -51,10 +50,10 @@ struct Node {
 
   /// Of a step, of distances, or of a product until it is computed into `storage`. A product's are guarded by
   /// `mutex`.
-  std::array<Value, 3> operands;
+  Value operands[3];
   Number constant;
   void* coefficients = nullptr;  ///< Of Op::small, column by column.
-  int steps = 1;  ///< The length of this node's program.
+  int steps = 1;                 ///< The length of this node's program.
   std::atomic<Access> access = Access::ours;
 
   std::shared_ptr<LazyMetric> metric;  ///< Of distances.
@@ -105,9 +104,6 @@ bool is_zero(const Operand& x);
 
 /// Whether `store` gives the argument itself.
 bool is_shareable(const Operand& x);
-
-/// A stored value as an argument.
-Operand operand_of(Value value);
 
 /// The part of a step's operand that `value` shows. A block of `exp(D)` is `exp` of that block of `D`, so a window
 /// passes through every step, and only what it shows of the leaves is ever computed.

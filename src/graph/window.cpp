@@ -8,11 +8,10 @@
 
 namespace eigenlift::detail {
 
-Window Window::block(Index row, Index col, Index height, Index width) const {
+void Window::check_block(Index row, Index col, Index height, Index width) const {
   if (std::min({row, col, height, width}) < 0 || height > rows - row || width > cols - col)
     throw ShapeError(message("a ", shape(height, width), " block at (", row, ", ", col, ") does not lie inside a ",
                              shape(*this), " matrix"));
-  return through({height, width, {row, col}});
 }
 
 Window Window::diagonal(Index offset) const {

@@ -116,7 +116,8 @@ template <class F>
 double update_small_blocks(Index n) {
   typename F::Matrix a = random_matrix<double>(n, n);
   return milliseconds([&] {
-    for (Index k = 0; k < 10'000; ++k) a.block(k % 7, 0, 2, 2) += a.block(9, k % 5, 2, 2).cwiseAbs().array().exp().matrix() * 1e-9;
+    for (Index k = 0; k < 10'000; ++k)
+      a.block(k % 7, 0, 2, 2) += a.block(9, k % 5, 2, 2).cwiseAbs().array().exp().matrix() * 1e-9;
     sink = a.sum();
   });
 }
@@ -156,13 +157,16 @@ int main(int argc, char** argv) {
   };
   const auto sized = [](const char* name, Index n) { return std::string(name) + ", n = " + std::to_string(n); };
   std::printf("Milliseconds on %s\n\n| Case | eigenlift | Eigen |\n|---|---|---|\n", el::describe_backend().c_str());
+  sink = el::GpuMatrix<double>::Ones(4096, 4096).eval().sum();  // Starts the threads, after which locks cost more.
   row("fill a new matrix and read it back, n = 4096", [](auto f) { return fill_and_read<decltype(f)>(4096, true); });
   row("fill an old matrix and read it back, n = 4096", [](auto f) { return fill_and_read<decltype(f)>(4096, false); });
-  for (const Index d : {3, 64, 300})
-    row("100,000 squared distances, d = " + std::to_string(d), [&](auto f) { return squared_distances<decltype(f)>(d); });
+  for (const Index d : {3, 64, 500})
+    row("100,000 squared distances, d = " + std::to_string(d),
+        [&](auto f) { return squared_distances<decltype(f)>(d); });
   for (const Index n : {64, 256, 512, 1024, 4096}) {
     row(sized("conjugate gradients", n), [&](auto f) { return conjugate_gradients<decltype(f)>(n, false); });
-    row(sized("conjugate gradients, filled by coefficients", n), [&](auto f) { return conjugate_gradients<decltype(f)>(n, true); });
+    row(sized("conjugate gradients, filled by coefficients", n),
+        [&](auto f) { return conjugate_gradients<decltype(f)>(n, true); });
   }
   row("read and multiply, n = 4096", [](auto f) { return read_and_multiply<decltype(f), false>(4096); });
   row("read and multiply, const, n = 4096", [](auto f) { return read_and_multiply<decltype(f), true>(4096); });
@@ -174,8 +178,11 @@ int main(int argc, char** argv) {
       row(sized(name, n), [&](auto f) { return times_vector<decltype(f)>(n, multiply); });
     };
     product("20 times vector, plain", [](auto& a, auto& v) { return (a * v).eval(); });
-    product("20 times vector, self-adjoint", [](auto& a, auto& v) { return (a.template selfadjointView<Eigen::Lower>() * v).eval(); });
-    product("20 times vector, lower", [](auto& a, auto& v) { return (a.template triangularView<Eigen::Lower>() * v).eval(); });
-    product("20 times vector, upper", [](auto& a, auto& v) { return (a.template triangularView<Eigen::Upper>() * v).eval(); });
+    product("20 times vector, self-adjoint",
+            [](auto& a, auto& v) { return (a.template selfadjointView<Eigen::Lower>() * v).eval(); });
+    product("20 times vector, lower",
+            [](auto& a, auto& v) { return (a.template triangularView<Eigen::Lower>() * v).eval(); });
+    product("20 times vector, upper",
+            [](auto& a, auto& v) { return (a.template triangularView<Eigen::Upper>() * v).eval(); });
   }
 }

@@ -1,4 +1,4 @@
-add_executable(eigenlift_mpi_tests ring.cpp ../support/suite.cpp)
+add_executable(eigenlift_mpi_tests ring.cpp ../support/simulated.cpp ../support/suite.cpp)
 target_include_directories(eigenlift_mpi_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(eigenlift_mpi_tests PRIVATE eigenlift::mpi Boost::unit_test_framework Threads::Threads)
 target_compile_options(eigenlift_mpi_tests PRIVATE -UNDEBUG -O0)

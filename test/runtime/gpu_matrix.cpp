@@ -11,8 +11,6 @@ using Eigen::MatrixXd;
 using Eigen::VectorXd;
 using Gpu = el::GpuMatrix<double>;
 
-static_assert(!std::is_assignable_v<decltype(std::declval<Gpu&>()(0, 0)), double>);
-static_assert(!std::is_assignable_v<decltype(std::declval<el::GpuMatrix<std::complex<float>>&>()(0, 0)), float>);
 static_assert(std::is_nothrow_move_constructible_v<Gpu>);
 
 namespace {

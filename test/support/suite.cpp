@@ -5,9 +5,11 @@
 #include <filesystem>
 #include <iostream>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "src/runtime/veto.hpp"
+#include "test/support/simulated.hpp"
 
 namespace test {
 namespace {
@@ -36,15 +38,21 @@ boost::test_tools::assertion_result gpu_is_expected(unit::test_unit_id /*unit*/)
   return result;
 }
 
-void add_backend(const char* name, el::Backend backend) {
+const std::set<std::string> simulated_files{"coefficients", "costs", "gpu_matrix", "placement", "pointers", "programs"};
+
+/// `kind` is what the back end offers.
+void add_backend(const char* name, Needs kind) {
+  const el::Backend backend = kind == Needs::gpu ? el::Backend::cuda : el::Backend::cpu;
   unit::test_suite* root = BOOST_TEST_SUITE(name);
   for (const auto& [file, cases] : cases_by_file()) {
+    if (kind == Needs::simulated && simulated_files.count(file) == 0) continue;
     unit::test_suite* suite = BOOST_TEST_SUITE(file);
     for (const Case& entry : cases) {
-      if (entry.needs == (backend == el::Backend::cuda ? Needs::cpu : Needs::gpu)) continue;
-      const auto run = [backend, body = entry.body] {
+      if (entry.needs != Needs::nothing && entry.needs != kind) continue;
+      const auto run = [backend, kind, body = entry.body] {
         paths() = {};
-        el::Context context(backend, {0, nullptr, 0, false, &paths()});
+        if (kind == Needs::simulated) paths().make_device = make_simulated_device;
+        el::Context context(backend, {0, nullptr, 0, false, false, &paths()});
         const el::ScopedContext scope(context);
         body();
       };
@@ -130,7 +138,8 @@ boost::unit_test::test_suite* init_unit_test_suite(int /*argc*/, char** /*argv*/
   static test::Tally tally;
   boost::unit_test::framework::register_observer(tally);
   boost::unit_test::framework::master_test_suite().p_name.value = "eigenlift";
-  test::add_backend("cpu", el::Backend::cpu);
-  test::add_backend("cuda", el::Backend::cuda);
+  test::add_backend("cpu", test::Needs::cpu);
+  test::add_backend("simulated", test::Needs::simulated);
+  test::add_backend("cuda", test::Needs::gpu);
   return nullptr;
 }

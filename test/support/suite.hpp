@@ -1,4 +1,5 @@
-// Declares cases that run once on each back end, each time in a context of their own.
+// Declares cases that run once on each back end, each time in a context of their own. Those that are about the two
+// sides of a context also run on a simulated device.
 #pragma once
 
 #include <boost/test/unit_test.hpp>
@@ -15,7 +16,7 @@ namespace el = eigenlift;
 
 namespace test {
 
-enum class Needs { nothing, cpu, gpu };
+enum class Needs { nothing, cpu, gpu, simulated };
 
 /// Adds the case `<back end>/<file's name>/<name>`.
 bool add_case(const char* file, int line, const std::string& name, void (*body)(), Needs needs = Needs::nothing);
@@ -64,6 +65,8 @@ boost::test_tools::assertion_result throws(const Call& call, std::initializer_li
 #define TEST_CASE(name) TEST_CASE_NEEDING(name, test::Needs::nothing)
 #define CPU_TEST_CASE(name) TEST_CASE_NEEDING(name, test::Needs::cpu)
 #define GPU_TEST_CASE(name) TEST_CASE_NEEDING(name, test::Needs::gpu)
+
+#define SIMULATED_TEST_CASE(name) TEST_CASE_NEEDING(name, test::Needs::simulated)
 
 #define ADD_TYPED_CASE(name, suffix, ...) test::add_case(__FILE__, __LINE__, #name suffix, name<__VA_ARGS__>)
 

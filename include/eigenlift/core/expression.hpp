@@ -83,6 +83,10 @@ Number conjugate_dot(const Operand& x, const Operand& y);
 /// Σ |x|² over real or complex numbers, which overflows where the squares do.
 Number squared_sum(const Operand& x);
 
+/// Shorter ways to the same results, which loops over small views feel.
+Place combine(Op op, const Place& a, const Place& b);
+Number squared_sum(const Place& x);
+
 /// The coefficient of a 1 × 1 matrix, as a scalar result.
 Number only_coefficient(const Operand& x);
 

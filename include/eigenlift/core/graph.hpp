@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "eigenlift/core/gates.hpp"
 #include "eigenlift/core/operations.hpp"
@@ -14,9 +15,14 @@ namespace eigenlift::detail {
 
 /// A stored matrix, a constant, distances, a product or a step. Its value never changes while it is shared.
 struct Node;
+class Place;
 
 /// A window on a node. Holding one is a snapshot.
 struct Value {
+  Value() noexcept {}  // NOLINT(modernize-use-equals-default): GCC would clear arrays of these with a slow instruction.
+  Value(std::shared_ptr<Node> shown, const Window& part, bool conjugate = false) noexcept
+      : node(std::move(shown)), window(part), conjugated(conjugate) {}
+
   std::shared_ptr<Node> node;
   Window window;
   bool conjugated = false;
@@ -35,16 +41,20 @@ struct HostArray {
 
 /// A matrix or batch argument. A host argument is neither evaluated nor uploaded until its shape has been checked.
 struct Operand {
-  ScalarType type = ScalarType::float32;
-  Index rows = 0;  ///< Of one member.
-  Index cols = 0;
+  Operand(ScalarType scalar, Index height, Index width) : type(scalar), rows(height), cols(width) {}
+  /// A place's present value.
+  explicit Operand(const Place& place);
+
+  ScalarType type;
+  Index rows;  ///< Of one member.
+  Index cols;
   std::optional<Value> value;       ///< A device argument. A batch's members are stacked.
   std::function<HostArray()> host;  ///< Otherwise this gives the host argument, and must not outlive the call.
   Index count = 1;
   bool batched = false;
 
   /// Makes on the device what need not be uploaded whole, such as a host Identity, Constant or replicate.
-  std::function<Value()> compact = nullptr;
+  std::function<Value()> compact;
 };
 
 /// Whether a snapshot may see a later write through a pointer that the user has kept, as Eigen's own expressions do.
@@ -59,8 +69,11 @@ enum class KeptPointers { may_reach_it, do_not_reach_it };
 class Place {
  public:
   /// An empty matrix. It needs no context, so a global GpuMatrix does not start CUDA.
-  Place(ScalarType type, Index rows, Index cols, bool by_rows) noexcept : window_{rows, cols}, type_(type), by_rows_(by_rows) {}
-  explicit Place(Value value) noexcept;
+  Place(ScalarType type, Index rows, Index cols, bool by_rows) noexcept
+      : window_{rows, cols}, type_(type), by_rows_(by_rows) {}
+  explicit Place(Value&& value) noexcept;
+  Place(std::shared_ptr<Node> node, Index rows, Index cols) noexcept;
+  explicit Place(const Value& value) : Place(Value(value)) {}
 
   /// A whole matrix, from a result of `store`. `by_rows` is its storage order.
   static Place anchored(Value stored, bool by_rows);
@@ -72,12 +85,15 @@ class Place {
   /// Those of the slot, or null if there is none.
   Gates* gates() const { return (anchor_ ? *anchor_ : slot_).get(); }
 
+  /// Its node, if it has no slot and is not an empty matrix.
+  const std::shared_ptr<Node>& fixed_node() const { return node_; }
+
   /// Another window on the same slot.
   Place showing(const Window& window) const;
   Place conjugate() const;
 
-  /// The same for a block.
-  Place showing_block(const Window& window) const;
+  /// The same for a block. Throws ShapeError unless it lies inside.
+  Place block(Index row, Index col, Index height, Index width) const;
 
   /// The present value, for use within one call.
   Value read() const;
@@ -93,32 +109,23 @@ class Place {
     if (!is_below(k, window_.rows * window_.cols)) throw_no_coefficient(window_, k);
   }
 
-  /// The gates, once they admit this thread. Throws ArgumentError if there is no slot.
-  const Gates& opened(const char* operation, bool writes, bool pins) const {
-    const std::uintptr_t thread = Gates::this_thread();
-    const Gates* const own = gates();
-    if (own == nullptr || !own->admit(thread, writes) || (pins && (conjugated_ || !own->pinned))) open({operation, writes, pins});
-    return *own;
-  }
-
-  /// The same with less to ask, for a whole matrix that is not empty.
+  /// The host copy of a whole matrix that is not empty.
   void* host_memory(std::uintptr_t thread, bool writes) const {
-    const Gates& own = **anchor_;
-    if (!own.admit(thread, writes)) open({Pointer::coefficient, writes, false});
-    return own.data;
+    void* const memory = (*anchor_)->pass(thread, writes);
+    return usually(memory != nullptr) ? memory : open(coefficient_access, writes, false);
   }
 
   /// A coefficient in the host copy.
   template <class T>
   T* address(Index row, Index col, bool writes) const {
     check(row, col);
-    return in<T>(opened(Pointer::coefficient, writes, false), {row, col});
+    return find<T>({row, col}, coefficient_access, writes, false);
   }
 
   /// The first of them, for good. Null if there is none.
   template <class T>
   T* pinned(const char* operation, bool writes) const {
-    return window_.rows == 0 || window_.cols == 0 ? nullptr : in<T>(opened(operation, writes, true), {0, 0});
+    return window_.rows == 0 || window_.cols == 0 ? nullptr : find<T>({0, 0}, operation, writes, true);
   }
 
   /// The strides that the window has in the host copy, whether or not there is one yet.
@@ -145,24 +152,42 @@ class Place {
   /// Gives up a whole matrix's storage and its blocks, and keeps this shape, which has no coefficients.
   Place release(Index rows, Index cols) noexcept;
 
-  /// Takes a result of `release`, unless `keeps_pointers_for` its shape. Views follow unless the shape changes, or they are blocks and it brings its own.
+  /// Takes a result of `release`, unless `keeps_pointers_for` its shape. Views follow unless the shape changes, or they
+  /// are blocks and it brings its own.
   void take(Place other) noexcept;
 
   /// Gives a whole matrix another shape of its size, and keeps its coefficients in their storage order.
   void reshape(Index rows, Index cols);
 
  private:
+  friend struct Operand;
   using Anchor = std::shared_ptr<Gates>;
 
   static bool is_below(Index k, Index bound) { return static_cast<std::size_t>(k) < static_cast<std::size_t>(bound); }
 
+  /// Throws ArgumentError if there is no slot.
   template <class T>
-  T* in(const Gates& own, Cell shown) const {
+  T* find(Cell shown, const char* operation, bool writes, bool pins) const {
+    const std::uintptr_t thread = Gates::this_thread();
+    const Gates* const own = gates();
+    const bool may_pass = own != nullptr && (!pins || (!conjugated_ && Gates::read(own->pinned)));
+    void* memory = may_pass ? own->pass(thread, writes) : nullptr;
+    if (memory == nullptr) memory = open(operation, writes, pins);
     const Cell cell = window_.at(shown);
-    return static_cast<T*>(own.data) + (own.by_rows ? cell.row * own.cols + cell.col : cell.row + cell.col * own.rows);
+    return static_cast<T*>(memory) + (own->by_rows ? cell.row * own->cols + cell.col : cell.row + cell.col * own->rows);
   }
 
-  [[gnu::cold]] void open(const Pointer& wanted) const;
+  /// In two steps, since GCC keeps a loop's sums in memory if a call in it may either return or throw, or if
+  /// that is marked as cold.
+  void* open(const char* operation, bool writes, bool pins) const {
+    void* const memory = try_open(operation, writes, pins);
+    if (memory == nullptr) throw_failure_to_open();
+    return memory;
+  }
+  void* try_open(const char* operation, bool writes, bool pins) const noexcept;
+  [[noreturn, gnu::cold]] static void throw_failure_to_open();
+
+  std::shared_ptr<Node> node() const;
   bool anchors(const Window& shape) const;
   void replace(Value stored);
 
@@ -175,6 +200,9 @@ class Place {
   bool conjugated_ = false;
   bool by_rows_ = false;
 };
+
+/// A value as an argument.
+Operand operand_of(Value value);
 
 /// The transpose or adjoint of an argument, with no copy.
 Operand transposed(Operand a, bool conjugate = false);

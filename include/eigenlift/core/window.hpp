@@ -29,7 +29,7 @@ struct Window {
   Window transposed() const { return {cols, rows, origin, right, down}; }
 
   /// Throws ShapeError unless the block lies inside.
-  Window block(Index row, Index col, Index height, Index width) const;
+  void check_block(Index row, Index col, Index height, Index width) const;
 
   /// The main diagonal, or the one `offset` columns to its right. Throws ShapeError if there is none.
   Window diagonal(Index offset) const;

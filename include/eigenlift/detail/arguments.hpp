@@ -24,13 +24,9 @@ std::false_type derives_from_eigen(const void*);
 template <class X>
 inline constexpr bool is_eigen = decltype(derives_from_eigen(std::declval<const X*>()))::value;
 
-inline Operand to_operand(ScalarType type, Value value) {
-  return {type, value.rows(), value.cols(), std::move(value), nullptr};
-}
-
 template <class T, int Rows, int Cols, class Kind>
 Operand to_operand(const Eigen::DenseBase<Leaf<T, Rows, Cols, Kind>>& x) {
-  return to_operand(scalar_type<T>, place_of(x.derived()).read());
+  return Operand(place_of(x.derived()));
 }
 
 template <class Derived>
@@ -104,7 +100,7 @@ struct Compact<Eigen::Transpose<X>> : CompactWrapper<X, true> {};
 template <class Derived>
 Operand to_operand(const Eigen::DenseBase<Derived>& x) {
   using T = typename Derived::Scalar;
-  Operand operand{scalar_type<T>, x.rows(), x.cols(), std::nullopt, nullptr};
+  Operand operand{scalar_type<T>, x.rows(), x.cols()};
   if constexpr (is_strided<Derived>) {
     operand.host = [&x] { return HostArray{view_of(x.derived()), nullptr}; };
   } else {
@@ -123,7 +119,7 @@ Operand to_operand(const Eigen::DenseBase<Derived>& x) {
 template <class T, class X>
 Operand constant_like(const X& like, const T& scalar) {
   constexpr ScalarType type = scalar_type<T>;
-  return to_operand(type, constant(type, like.rows(), like.cols(), Number::of(scalar)));
+  return operand_of(constant(type, like.rows(), like.cols(), Number::of(scalar)));
 }
 
 /// The source of an assignment to a Rows × Cols destination. As in Eigen, a row and a column vector convert.

@@ -15,24 +15,26 @@ using ReadOnly = std::conditional_t<is_complex<T>, const T, T>;
 /// The coefficients of a vector in host memory.
 template <class T>
 struct HostVector {
-  ReadOnly<T> operator()(Index k) const { return host.view.cols == 1 ? coefficient<T>(host.view, k, 0) : coefficient<T>(host.view, 0, k); }
+  ReadOnly<T> operator()(Index k) const {
+    return host.view.cols == 1 ? coefficient<T>(host.view, k, 0) : coefficient<T>(host.view, 0, k);
+  }
   HostArray host;
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarators.
 
 /// Eigen's ways to name a coefficient, in terms of `at<Writes>`. Each throws ShapeError if there is none.
-#define EIGENLIFT_ACCESSOR(signature, ...)                    \
+#define EIGENLIFT_ACCESSOR(signature, ...)                   \
   decltype(auto) signature { return at<true>(__VA_ARGS__); } \
   decltype(auto) signature const { return at<false>(__VA_ARGS__); }
-#define EIGENLIFT_ACCESSORS                                                             \
-  EIGENLIFT_ACCESSOR(operator()(Eigen::Index row, Eigen::Index col), row, col)          \
-  EIGENLIFT_ACCESSOR(operator()(Eigen::Index k), k)                                     \
-  EIGENLIFT_ACCESSOR(operator[](Eigen::Index k), k)                                     \
-  EIGENLIFT_ACCESSOR(x(), 0)                                                            \
-  EIGENLIFT_ACCESSOR(y(), 1)                                                            \
-  EIGENLIFT_ACCESSOR(z(), 2)                                                            \
-  EIGENLIFT_ACCESSOR(w(), 3)                                                            \
+#define EIGENLIFT_ACCESSORS                                                                      \
+  EIGENLIFT_ACCESSOR(operator()(Eigen::Index row, Eigen::Index col), row, col)                   \
+  EIGENLIFT_ACCESSOR(operator()(Eigen::Index k), k)                                              \
+  EIGENLIFT_ACCESSOR(operator[](Eigen::Index k), k)                                              \
+  EIGENLIFT_ACCESSOR(x(), 0)                                                                     \
+  EIGENLIFT_ACCESSOR(y(), 1)                                                                     \
+  EIGENLIFT_ACCESSOR(z(), 2)                                                                     \
+  EIGENLIFT_ACCESSOR(w(), 3)                                                                     \
   decltype(auto) coeff(Eigen::Index row, Eigen::Index col) const { return at<false>(row, col); } \
   decltype(auto) coeff(Eigen::Index k) const { return at<false>(k); }
 
@@ -59,11 +61,15 @@ class Coefficients : public Fallbacks<T, Rows, Cols, Kind> {
 
  private:
   template <bool Writes>
-  using HostMap = Eigen::Map<std::conditional_t<Writes && lends, HostPlain, const HostPlain>, Eigen::Unaligned, Strides>;
+  using HostMap =
+      Eigen::Map<std::conditional_t<Writes && lends, HostPlain, const HostPlain>, Eigen::Unaligned, Strides>;
   template <bool Writes>
-  using Iterator = std::conditional_t<!is_vector, void,
-      std::conditional_t<lends, Eigen::internal::pointer_based_stl_iterator<std::conditional_t<Writes, HostMap<true>, const HostMap<false>>>,
-                         IndexIterator<HostVector<T>>>>;
+  using Traversed = std::conditional_t<Writes, HostMap<true>, const HostMap<true>>;  // So that iterators convert.
+  template <bool Writes>
+  using Iterator =
+      std::conditional_t<!is_vector, void,
+                         std::conditional_t<lends, Eigen::internal::pointer_based_stl_iterator<Traversed<Writes>>,
+                                            IndexIterator<HostVector<T>>>>;
 
   template <bool Writes>
   Reference<Writes> at(Index row, Index col) const {
@@ -99,8 +105,8 @@ class Coefficients : public Fallbacks<T, Rows, Cols, Kind> {
   Index innerStride() const { return by_rows ? colStride() : rowStride(); }
   Index outerStride() const { return by_rows ? rowStride() : colStride(); }
 
-  auto host() { return map<true>("host()"); }
-  auto host() const { return map<false>("host()"); }
+  auto host() { return map<HostMap<true>>("host()", lends); }
+  auto host() const { return map<HostMap<false>>("host()", false); }
 
   using iterator = Iterator<true>;
   using const_iterator = Iterator<false>;
@@ -112,7 +118,9 @@ class Coefficients : public Fallbacks<T, Rows, Cols, Kind> {
   const_iterator cend() const { return iterator_at<false>(this->size()); }
 
  private:
-  T conjugated(const T& stored) const { return is_complex<T> && this->place_.conjugated() ? Eigen::numext::conj(stored) : stored; }
+  T conjugated(const T& stored) const {
+    return is_complex<T> && this->place_.conjugated() ? Eigen::numext::conj(stored) : stored;
+  }
 
   /// Coefficient k, counted in the storage order.
   Cell cell_of(Index k) const {
@@ -122,9 +130,9 @@ class Coefficients : public Fallbacks<T, Rows, Cols, Kind> {
     return by_rows ? Cell{k / this->cols(), k % this->cols()} : Cell{k % this->rows(), k / this->rows()};
   }
 
-  template <bool Writes>
-  HostMap<Writes> map(const char* operation) const {
-    return {this->place_.template pinned<T>(operation, Writes && lends), this->rows(), this->cols(),
+  template <class Map>
+  Map map(const char* operation, bool writes) const {
+    return {this->place_.template pinned<T>(operation, writes), this->rows(), this->cols(),
             Strides(outerStride(), innerStride())};
   }
 
@@ -134,7 +142,7 @@ class Coefficients : public Fallbacks<T, Rows, Cols, Kind> {
     constexpr const char* operation = "an iterator";
     const Place& place = this->place_;
     if constexpr (lends) {
-      std::conditional_t<Writes, HostMap<true>, const HostMap<false>> vector = map<Writes>(operation);
+      Traversed<Writes> vector = map<HostMap<true>>(operation, Writes);
       return {vector, position};
     } else {
       if (place.gates() == nullptr) return {{mirror(place.read(), operation)}, position};

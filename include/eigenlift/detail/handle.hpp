@@ -21,7 +21,7 @@ namespace detail {
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarators.
 
 /// Declares a block, which is writable only if this handle is, and is not const.
-#define EIGENLIFT_VIEW(prefix, signature, ViewRows, ViewCols, window)          \
+#define EIGENLIFT_VIEW(prefix, signature, ViewRows, ViewCols, window)     \
   prefix auto signature { return view<ViewRows, ViewCols, How>(window); } \
   prefix auto signature const { return view<ViewRows, ViewCols, Writable::no>(window); }
 
@@ -50,7 +50,9 @@ class Handle : public Coefficients<T, Rows, Cols, Kind, How> {
   using Base::rows;
 
   explicit Handle(Place place) noexcept : Base(std::move(place)) {}
-  explicit Handle(Value value) : Base(Place(std::move(value))) {}
+  explicit Handle(Value value) : Base(std::in_place, [&] { return Place(std::move(value)); }) {}
+  template <class Make>
+  Handle(std::in_place_t tag, const Make& make) : Base(tag, make) {}
   Handle(const Handle& other) : Base(other.place_) {}
   /// The same view, from one that differs only in its storage order.
   template <class Other, std::enable_if_t<std::is_same_v<XprOf<Other>, XprOf<Kind>>, int> = 0>
@@ -190,7 +192,7 @@ class Handle : public Coefficients<T, Rows, Cols, Kind, How> {
   Handle& setZero() { return setConstant(T(0)); }
   Handle& setOnes() { return setConstant(T(1)); }
   Handle& setIdentity() {
-    target().write(to_operand(scalar_type<T>, identity(scalar_type<T>, rows(), cols())));
+    target().write(operand_of(identity(scalar_type<T>, rows(), cols())));
     return *this;
   }
 
@@ -204,17 +206,24 @@ class Handle : public Coefficients<T, Rows, Cols, Kind, How> {
   static constexpr int segment_rows(int size) { return Cols == 1 ? size : 1; }
   static constexpr int segment_cols(int size) { return Cols == 1 ? 1 : size; }
 
-  template <int M, int N, Writable Writes>
-  auto view(const Window& window) const {
-    if ((M != Dynamic && M != window.rows) || (N != Dynamic && N != window.cols))
-      throw_cannot_assign(window.rows, window.cols, M, N);
-    return Following<T, M, N, Kind, order, Writes>(place_.showing_block(window));
-  }
-
-  Window part(Index i, Index j, Index m, Index n) const { return place_.window().block(i, j, m, n); }
-  Window part(Index i, Index n) const {
+  struct Part {
+    Index row;
+    Index col;
+    Index rows;
+    Index cols;
+  };
+  static Part part(Index i, Index j, Index m, Index n) { return {i, j, m, n}; }
+  static Part part(Index i, Index n) {
     static_assert(Rows == 1 || Cols == 1, "head, segment and tail need a vector");
     return Cols == 1 ? part(i, 0, n, 1) : part(0, i, 1, n);
+  }
+
+  template <int M, int N, Writable Writes>
+  auto view(Part block) const {
+    if ((M != Dynamic && M != block.rows) || (N != Dynamic && N != block.cols))
+      throw_cannot_assign(block.rows, block.cols, M, N);
+    return Following<T, M, N, Kind, order, Writes>(
+        std::in_place, [&] { return place_.block(block.row, block.col, block.rows, block.cols); });
   }
 
   template <class X>
@@ -222,7 +231,8 @@ class Handle : public Coefficients<T, Rows, Cols, Kind, How> {
     if constexpr (is_dense<X>) {
       return to_source<Rows, Cols, T>(other);
     } else if constexpr (is_structured<X>) {
-      return to_operand(scalar_type<typename CommonScalar<Handle, X>::type>, dense_form(other));
+      static_assert(std::is_same_v<T, typename CommonScalar<Handle, X>::type>);
+      return operand_of(dense_form(other));
     } else if constexpr (is_eigen<X>) {
       return to_operand(GpuMatrix<T>(other));
     } else {

@@ -29,8 +29,11 @@ class Leaf : public Eigen::internal::dense_xpr_base<Leaf<T, Rows, Cols, Kind>>::
   using NestedExpression = Leaf;
 
   /// `operation` is what a fallback is called.
-  explicit Leaf(Place place, Holder holder = Holder::user, const char* operation = "an Eigen operation") noexcept
+  explicit Leaf(Place place, Holder holder = Holder::user, const char* operation = unnamed) noexcept
       : place_(std::move(place)), holder_(holder), operation_(operation) {}
+  /// From the Place that `make` returns, which is then not even moved. That shows in a loop over small views.
+  template <class Make>
+  Leaf(std::in_place_t /*tag*/, const Make& make) : place_(make()) {}
   /// Eigen's nodes copy their operands, which makes them snapshots like our own.
   Leaf(const Leaf& other)
       : Leaf(other.holder_ == Holder::view ? other.place_ : Place(other.place_.snapshot(KeptPointers::may_reach_it)),
@@ -54,8 +57,10 @@ class Leaf : public Eigen::internal::dense_xpr_base<Leaf<T, Rows, Cols, Kind>>::
   Place place_;
 
  private:
-  Holder holder_;
-  const char* operation_;
+  static constexpr const char* unnamed = "an Eigen operation";
+
+  Holder holder_ = Holder::user;
+  const char* operation_ = unnamed;
 };
 
 /// A host copy that is made by a plain download.
@@ -255,8 +260,7 @@ struct eigenlift_triangle_download {
   static void run(Destination& destination, const Source& source, const Functor& functor) {
     namespace el = eigenlift::detail;
     const auto& matrix = source.nestedExpression();
-    const el::Operand operand{el::scalar_type<typename Source::Scalar>, matrix.rows(), matrix.cols(),
-                              place_of(matrix).read(), nullptr};
+    const el::Operand operand(place_of(matrix));
     const std::decay_t<decltype(matrix)> dense(
         el::Place(el::triangular_matrix(operand, el::triangle_in(Mode), Filling)));
     call_assignment_no_alias(destination, dense, functor);

@@ -119,7 +119,7 @@ Operand to_factor(const X& x) {
   } else if constexpr (triangular_mode<X> != 0) {
     return to_operand(x.nestedExpression());
   } else {
-    Operand operand{scalar_type<typename X::Scalar>, x.rows(), x.cols(), std::nullopt, nullptr};
+    Operand operand{scalar_type<typename X::Scalar>, x.rows(), x.cols()};
     operand.compact = [&x] {
       return triangular_matrix(to_operand(x.nestedExpression()), triangle_in(X::Mode), Filling::hermitian);
     };
@@ -148,9 +148,11 @@ auto operator*(const L& a, const R& b) {
     constexpr Filling filling = is_dense<Triangular> ? Filling::stored_zeros : filling_in(mode);
     return Result(triangular_product(to_factor(a), to_factor(b), side, triangle_in(mode), filling));
   } else if constexpr (selfadjoint_mode<L> != 0) {
-    return Result(triangular_product(to_operand(a.nestedExpression()), to_operand(b), TriangleOn::left, triangle_in(selfadjoint_mode<L>), Filling::hermitian));
+    return Result(triangular_product(to_operand(a.nestedExpression()), to_operand(b), TriangleOn::left,
+                                     triangle_in(selfadjoint_mode<L>), Filling::hermitian));
   } else if constexpr (selfadjoint_mode<R> != 0) {
-    return Result(triangular_product(to_operand(a), to_operand(b.nestedExpression()), TriangleOn::right, triangle_in(selfadjoint_mode<R>), Filling::hermitian));
+    return Result(triangular_product(to_operand(a), to_operand(b.nestedExpression()), TriangleOn::right,
+                                     triangle_in(selfadjoint_mode<R>), Filling::hermitian));
   } else {
     return Result(deferred_product(to_factor(a), to_factor(b)));
   }

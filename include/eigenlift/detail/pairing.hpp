@@ -82,9 +82,13 @@ struct Pairing {
     using Result = Following<StepScalar<op, Scalar>, common_size(X::RowsAtCompileTime, Shape::RowsAtCompileTime),
                              common_size(X::ColsAtCompileTime, Shape::ColsAtCompileTime), Kind,
                              reversed ? order_of<Shape> : order_of<X>>;
-    const Operand a = to_operand(x);
-    const Operand b = Other::lower(x, y);
-    return Result(reversed ? combine(op, b, a) : combine(op, a, b));
+    if constexpr (is_on_device<Y> && !reversed) {
+      return Result(std::in_place, [&] { return combine(op, place_of(x), place_of(y)); });
+    } else {
+      const Operand a = to_operand(x);
+      const Operand b = Other::lower(x, y);
+      return Result(reversed ? combine(op, b, a) : combine(op, a, b));
+    }
   }
 };
 

@@ -42,13 +42,13 @@ class Reductions : public Steps<T, Rows, Cols, Kind> {
   }
   T trace() const {
     const Place& place = this->place_;
-    return sum_of<T>(to_operand(scalar_type<T>, place.showing(place.window().diagonal(0)).read()));
+    return sum_of<T>(operand_of(place.showing(place.window().diagonal(0)).read()));
   }
   RealOf<T> squaredNorm() const {
     if constexpr (std::is_integral_v<T>) {
       return this->cwiseAbs2().sum();
     } else {
-      return squared_sum(to_operand(*this)).template as<RealOf<T>>();
+      return squared_sum(this->place_).template as<RealOf<T>>();
     }
   }
   RealOf<T> norm() const { return RealOf<T>(std::sqrt(squaredNorm())); }
@@ -82,7 +82,7 @@ class Reductions : public Steps<T, Rows, Cols, Kind> {
   static U sum_of(const Operand& x) {
     return static_cast<U>(reduce(Reduction::sum, x).value.as<std::conditional_t<std::is_integral_v<U>, Index, U>>());
   }
-  static Index count_of(Value mask) { return sum_of<Index>(to_operand(ScalarType::boolean, std::move(mask))); }
+  static Index count_of(Value mask) { return sum_of<Index>(operand_of(std::move(mask))); }
 
   Reduced extreme(Reduction reduction, int nan_propagation, bool by_rows) const {
     static_assert(!is_complex<T>, "complex numbers have no minimum or maximum");

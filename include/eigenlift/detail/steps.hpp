@@ -95,9 +95,7 @@ class Steps : public Leaf<T, Rows, Cols, Kind>, public OnDevice {
   EIGENLIFT_BINARY(min, min, is_array<Kind>)
   EIGENLIFT_BINARY(max, max, is_array<Kind>)
 
-  auto conjugate() const {
-    return Optional<T, !is_complex<T>>(snapshot(to_operand(scalar_type<T>, this->place_.conjugate().read())));
-  }
+  auto conjugate() const { return Optional<T, !is_complex<T>>(snapshot(operand_of(this->place_.conjugate().read()))); }
   auto real() const {
     if constexpr (is_complex<T>) {
       return step<Op::real>();
