@@ -72,7 +72,9 @@ class CudaDevice final : public Device {
     usable(transfers_).download(from_device, to_host);
   }
   void synchronize() override {
- counters->add(Count::waits); usable(stream_).synchronize(); }
+    counters->add(Count::waits);
+    usable(stream_).synchronize();
+  }
   std::size_t free_memory() override {
     const DeviceScope scope(usable(stream_).device());
     std::size_t free = 0;

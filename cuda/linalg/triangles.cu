@@ -53,7 +53,8 @@ __global__ __launch_bounds__(warp_size* warp_size) void triangles_kernel(EIGENLI
   turned[lane][warp] = of_lane;
   __syncthreads();
   const T sum = sum_in_warp(of_warp + turned[warp][lane]);
-  if (const Index i = first + warp; lane == 0 && i < job.y.rows) Strided<T>{job.y}(i, 0) = sum + diagonal_term<T>(job, i);
+  if (const Index i = first + warp; lane == 0 && i < job.y.rows)
+    Strided<T>{job.y}(i, 0) = sum + diagonal_term<T>(job, i);
 }
 
 }  // namespace

@@ -18,7 +18,8 @@ namespace eigenlift {
 /// It is a value: a copy shares storage until either is written. It is also a dense Eigen expression, so assigning
 /// it to a host matrix is one download, and any read-only operation without a device form runs on a host mirror.
 template <class T, int Rows, int Cols, int Options>
-class GpuMatrix : public detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, Cols, Options>, detail::Writable::fully> {
+class GpuMatrix
+    : public detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, Cols, Options>, detail::Writable::fully> {
   static_assert(Rows == detail::vector_or_dynamic(Rows) && Cols == detail::vector_or_dynamic(Cols),
                 "each of a GpuMatrix's Rows and Cols is Eigen::Dynamic or 1");
   using Base = detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, Cols, Options>, detail::Writable::fully>;
@@ -35,7 +36,8 @@ class GpuMatrix : public detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, 
   std::conditional_t<Writes, T, const T>& at(Eigen::Index row, Eigen::Index col) const {
     const std::uintptr_t thread = detail::Gates::this_thread();  // First, so that it can leave a loop.
     place_.check(row, col);
-    return static_cast<T*>(place_.host_memory(thread, Writes))[by_rows ? row * this->cols() + col : row + col * this->rows()];
+    return static_cast<T*>(
+        place_.host_memory(thread, Writes))[by_rows ? row * this->cols() + col : row + col * this->rows()];
   }
   template <bool Writes>
   std::conditional_t<Writes, T, const T>& at(Eigen::Index k) const {
@@ -107,8 +109,13 @@ class GpuMatrix : public detail::Handle<T, Rows, Cols, detail::MatrixKind<Rows, 
   /// @{
   /// The host copy as an Eigen object. Like `data()` and iterators, it stays current until the matrix is resized or
   /// moved from, or `release_host` is called. Meanwhile each use on the device may cost a transfer.
-  auto host() { return Eigen::Map<typename Base::HostPlain>(place_.template pinned<T>("host()", true), this->rows(), this->cols()); }
-  auto host() const { return Eigen::Map<const typename Base::HostPlain>(place_.template pinned<T>("host()", false), this->rows(), this->cols()); }
+  auto host() {
+    return Eigen::Map<typename Base::HostPlain>(place_.template pinned<T>("host()", true), this->rows(), this->cols());
+  }
+  auto host() const {
+    return Eigen::Map<const typename Base::HostPlain>(place_.template pinned<T>("host()", false), this->rows(),
+                                                      this->cols());
+  }
   /// @}
 
   /// Ends every pointer, reference and iterator into the matrix, and with them those transfers.

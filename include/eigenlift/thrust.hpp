@@ -22,7 +22,8 @@ auto borrowed_view(T* data, Index rows, Index cols, Index row_stride, Index col_
   using Scalar = std::remove_const_t<T>;
   const View memory{const_cast<Scalar*>(data), scalar_type<Scalar>, rows, cols, row_stride, col_stride};
   follow_default_streams();
-  return Handle<Scalar, Dynamic, Dynamic, Eigen::MatrixXpr, std::is_const_v<T> ? Writable::no : Writable::by_assignment>(borrow(memory, available));
+  return Handle < Scalar, Dynamic, Dynamic, Eigen::MatrixXpr,
+         std::is_const_v<T> ? Writable::no : Writable::by_assignment > (borrow(memory, available));
 }
 
 template <class Vector>

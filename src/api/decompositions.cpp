@@ -15,9 +15,9 @@ auto converted(const FactorsIn<From>& factors, Convert convert) {
 
 /// What a method takes on an m × n matrix of doubles, in nanoseconds, where n is the shorter side.
 struct Rates {
-  double host;     ///< For each of m n².
-  double start;    ///< The device's launches and waits.
-  double column;   ///< The device's, for each of n.
+  double host;    ///< For each of m n².
+  double start;   ///< The device's launches and waits.
+  double column;  ///< The device's, for each of n.
 };
 constexpr Rates cholesky_rates{0.02, 150e3, 600};
 constexpr Rates lu_rates{0.04, 200e3, 3e3};
@@ -34,7 +34,8 @@ constexpr Rates rates_of(Method method) {
 auto decomposing(const Operand& a, Rates rates, const Operand* b = nullptr) {
   return [&a, rates, b](Work& work) {
     const auto n = static_cast<double>(std::min(a.rows, a.cols));
-    const double size = static_cast<double>(a.count * a.rows) * static_cast<double>(a.cols) * (is_complex_type(a.type) ? 4 : 1);
+    const double size =
+        static_cast<double>(a.count * a.rows) * static_cast<double>(a.cols) * (is_complex_type(a.type) ? 4 : 1);
     constexpr double checks = 4;  // For each coefficient.
     work.read(a);
     work.add({size * (n * rates.host + checks), rates.start + n * rates.column + size * n * rates.host / 2000});
@@ -106,7 +107,8 @@ Value invert_factorized(const Factors& factors) {
 
 Value invert(const Operand& a) {
   const Operation operation("inverse", decomposing(a, lu_rates, &a));
-  return adopt(dense::invert(operation.device(), dense::factorize(operation.device(), "inverse", Method::lu, Argument(a))));
+  return adopt(
+      dense::invert(operation.device(), dense::factorize(operation.device(), "inverse", Method::lu, Argument(a))));
 }
 
 Value solve_factorized(const Factors& factors, const Operand& b) {

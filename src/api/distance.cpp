@@ -7,12 +7,12 @@
 
 #include "src/api/pairs_among.hpp"
 #include "src/eval/evaluate.hpp"
+#include "src/eval/placement.hpp"
 #include "src/points/backend.hpp"
 #include "src/points/point_set.hpp"
 #include "src/runtime/budget.hpp"
 #include "src/runtime/float_mode.hpp"
 #include "src/runtime/message.hpp"
-#include "src/eval/placement.hpp"
 
 namespace eigenlift::detail {
 namespace {

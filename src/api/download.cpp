@@ -50,7 +50,8 @@ HostArray host_copy(const Value& value) {
 bool is_mirrored_alone(const Value& value) {
   const Node& node = *value.node;
   if (node.op == Op::stored || covers(value.window, node)) return false;
-  return node.lazy || (node.size() > few_coefficients && value.rows() * value.cols() < node.size() - node.mirror->brought);
+  return node.lazy ||
+         (node.size() > few_coefficients && value.rows() * value.cols() < node.size() - node.mirror->brought);
 }
 
 /// A matrix's mirror is its copy on the host side.

@@ -4,9 +4,9 @@
 #include <cstdint>
 
 #include "src/api/place.hpp"
-#include "src/runtime/message.hpp"
 #include "src/graph/writes.hpp"
 #include "src/runtime/context.hpp"
+#include "src/runtime/message.hpp"
 
 namespace eigenlift::detail {
 

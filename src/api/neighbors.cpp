@@ -1,9 +1,9 @@
 // knn and knn_graph.
 #include "eigenlift/core/distance.hpp"
 #include "src/eval/evaluate.hpp"
+#include "src/eval/placement.hpp"
 #include "src/runtime/float_mode.hpp"
 #include "src/search/search.hpp"
-#include "src/eval/placement.hpp"
 
 namespace eigenlift::detail {
 namespace {

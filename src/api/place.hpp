@@ -9,7 +9,8 @@ namespace eigenlift::detail {
 
 /// Holds a matrix's present node. The mutex guards both pointers.
 struct Slot : Gates {
-  Slot(std::shared_ptr<Node> first, bool row_major) : Gates(first->rows, first->cols, row_major), node(std::move(first)) {}
+  Slot(std::shared_ptr<Node> first, bool row_major)
+      : Gates(first->rows, first->cols, row_major), node(std::move(first)) {}
   Slot(const Slot&) = delete;
   Slot& operator=(const Slot&) = delete;
   ~Slot();

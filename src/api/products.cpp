@@ -6,8 +6,8 @@
 #include "src/api/place.hpp"
 #include "src/dense/backend.hpp"
 #include "src/dense/dense.hpp"
-#include "src/runtime/message.hpp"
 #include "src/eval/placement.hpp"
+#include "src/runtime/message.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -65,7 +65,8 @@ void accumulate_product(Number alpha, Operand a, Operand b, Number beta, const P
     multiplying(a, b)(work);
     work.write(c.read(), reads_old);
   });
-  write_in_place(c, {&a, &b}, reads_old, [&](const Array& target) { multiply_into(target.device(), alpha, a, b, beta, target); });
+  write_in_place(c, {&a, &b}, reads_old,
+                 [&](const Array& target) { multiply_into(target.device(), alpha, a, b, beta, target); });
 }
 
 Value transposed_copy(const Operand& a, bool conjugate) {

@@ -4,9 +4,9 @@
 #include "eigenlift/core/expression.hpp"
 #include "src/eval/evaluate.hpp"
 #include "src/eval/lazy.hpp"
+#include "src/eval/placement.hpp"
 #include "src/ops/backend.hpp"
 #include "src/runtime/message.hpp"
-#include "src/eval/placement.hpp"
 
 namespace eigenlift::detail {
 namespace {

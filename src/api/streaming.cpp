@@ -7,11 +7,11 @@
 #include "eigenlift/core/distance.hpp"
 #include "src/api/pairs_among.hpp"
 #include "src/api/place.hpp"
+#include "src/eval/placement.hpp"
+#include "src/graph/host_copy.hpp"
 #include "src/points/streaming.hpp"
 #include "src/runtime/float_mode.hpp"
 #include "src/runtime/host_memory.hpp"
-#include "src/eval/placement.hpp"
-#include "src/graph/host_copy.hpp"
 
 namespace eigenlift::detail {
 namespace {

@@ -1,10 +1,11 @@
-// Products with a triangular or self-adjoint matrix. The zeros beside the triangle are not terms, since 0 × ∞ would be NaN.
+// Products with a triangular or self-adjoint matrix. The zeros beside the triangle are not terms, since 0 × ∞ would be
+// NaN.
 #include <vector>
 
 #include "eigenlift/core/expression.hpp"
+#include "src/dense/backend.hpp"
 #include "src/eval/evaluate.hpp"
 #include "src/eval/placement.hpp"
-#include "src/dense/backend.hpp"
 #include "src/graph/sides.hpp"
 
 namespace eigenlift::detail {
@@ -64,8 +65,7 @@ Value times_matrix(const Value& matrix, Triangle triangle, Filling filling, cons
   const Array mended = computed(device, product);
   for (Index j = 0; j < x.cols(); ++j) {
     if (finite[static_cast<std::size_t>(j)] == x.rows()) continue;
-    evaluate(device, times_column(matrix, triangle, filling, column(j)),
-             mended.block(0, j, product.rows(), 1));
+    evaluate(device, times_column(matrix, triangle, filling, column(j)), mended.block(0, j, product.rows(), 1));
   }
   return adopt(mended);
 }

@@ -22,7 +22,9 @@ class CpuDevice final : public Device {
 
   void upload(const View& from_host, const View& to_device) override { elementwise().copy(from_host, to_device); }
   void download(const View& from_device, const View& to_host) override {
- synchronize(); elementwise().copy(from_device, to_host); }
+    synchronize();
+    elementwise().copy(from_device, to_host);
+  }
   void synchronize() override { counters->add(Count::waits); }
   std::size_t free_memory() override { return free_host_memory(); }
   void retire() noexcept override {}
@@ -41,7 +43,8 @@ class CpuDevice final : public Device {
 
 }  // namespace
 
-std::shared_ptr<Device> make_cpu_device(const ContextOptions& options, const std::string& reason, const Device* sharer) {
+std::shared_ptr<Device> make_cpu_device(const ContextOptions& options, const std::string& reason,
+                                        const Device* sharer) {
   // The first device initializes what all share. A child that was forked halfway through would wait for the rest.
   static Mutex mutex;
   const std::lock_guard lock(mutex);

@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "src/runtime/device.hpp"
 #include "src/runtime/parallel.hpp"
 #include "src/runtime/portable.hpp"
-#include "src/runtime/device.hpp"
 
 namespace eigenlift::detail::cpu {
 

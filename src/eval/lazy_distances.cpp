@@ -6,9 +6,9 @@
 #include "eigenlift/core/distance.hpp"
 #include "eigenlift/core/expression.hpp"
 #include "src/eval/fusion.hpp"
+#include "src/eval/placement.hpp"
 #include "src/points/backend.hpp"
 #include "src/points/point_set.hpp"
-#include "src/eval/placement.hpp"
 
 namespace eigenlift::detail {
 

@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "src/eval/fusion.hpp"
 #include "src/eval/lazy.hpp"
 #include "src/graph/excerpts.hpp"
 #include "src/graph/host_copy.hpp"
 #include "src/graph/sides.hpp"
 #include "src/runtime/parallel.hpp"
-#include "src/eval/fusion.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -98,7 +98,8 @@ void Work::need(const Value& value, bool whole) {
   // A node that goes up in a launch's time could never be worth holding to account.
   if (!on_host && transfer_time(node.type, node.size(), false) < 2 * launch_time) {
     times_.device += time;
-  } else if (std::none_of(missing_.begin(), missing_.end(), [&](const Missing& other) { return other.node.get() == &node; })) {
+  } else if (std::none_of(missing_.begin(), missing_.end(),
+                          [&](const Missing& other) { return other.node.get() == &node; })) {
     missing_.push_back({stored.source() ? stored.source() : value.node, on_host, time});
   }
 }
@@ -174,7 +175,8 @@ Device& Work::place(ContextState& context) {
   if (needs_device_ || (keeps_much_ && started)) return context.device();
 
   // What each side would take if it had the data, and what it takes as things are.
-  const Times ideal{times_.host + on_all_threads(shared_), launch_time + times_.device + (from_host_ ? return_time_ : 0)};
+  const Times ideal{times_.host + on_all_threads(shared_),
+                    launch_time + times_.device + (from_host_ ? return_time_ : 0)};
   Times actual = ideal;
   for (const Missing& missing : missing_) {
     (missing.on_host ? actual.host : actual.device) += missing.time;

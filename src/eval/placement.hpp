@@ -55,9 +55,9 @@ class Work {
   void charge(bool on_host, double regret) const;
 
   Times times_;
-  double shared_ = 0;         ///< More of the host's time, on one thread.
-  double return_time_ = 0;    ///< For a small result to come back from the device.
-  bool from_host_ = false;    ///< An argument is on the host alone, so the result is likely to be wanted there.
+  double shared_ = 0;       ///< More of the host's time, on one thread.
+  double return_time_ = 0;  ///< For a small result to come back from the device.
+  bool from_host_ = false;  ///< An argument is on the host alone, so the result is likely to be wanted there.
   bool needs_device_ = false;
   bool keeps_much_ = false;
   std::vector<Missing> missing_;

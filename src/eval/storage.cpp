@@ -4,11 +4,11 @@
 
 #include "eigenlift/core/expression.hpp"
 #include "src/eval/lazy.hpp"
-#include "src/runtime/portable.hpp"
 #include "src/eval/placement.hpp"
 #include "src/graph/excerpts.hpp"
 #include "src/graph/host_copy.hpp"
 #include "src/graph/sides.hpp"
+#include "src/runtime/portable.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -27,7 +27,8 @@ View members_of(const View& stacked, const Operand& operand) {
 
 /// Memory on the host side for the coefficients that a node holds itself.
 Array small_array(const Value& value) {
-  const auto buffer = std::make_shared<std::pair<std::shared_ptr<Node>, Buffer>>(value.node, current_context().host_side());
+  const auto buffer =
+      std::make_shared<std::pair<std::shared_ptr<Node>, Buffer>>(value.node, current_context().host_side());
   return {windowed(small_view(*value.node), value), {buffer, &buffer->second}};
 }
 

@@ -121,7 +121,8 @@ Array transferred(const Array& array, Device& device) {
 
 double transfer_time(ScalarType type, Index size, bool to_host) {
   constexpr double bytes_per_nanosecond = 20;
-  return (to_host ? 14'000 : 7'000) + static_cast<double>(size) * static_cast<double>(size_of(type)) / bytes_per_nanosecond;
+  return (to_host ? 14'000 : 7'000) +
+         static_cast<double>(size) * static_cast<double>(size_of(type)) / bytes_per_nanosecond;
 }
 
 double price_of_moving(const Node& node, bool to_host) {
@@ -157,7 +158,8 @@ void bring_to_device(Node& node, Device& device) {
   if (storage.blank && !(storage.is_on_host() && share_memory(storage.on_host.device(), device))) {
     storage.on_device = zeros(device, node);
   } else {
-    storage.on_device = storage.is_on_host() ? transferred(storage.on_host, device) : copy_across(storage.on_device, device);
+    storage.on_device =
+        storage.is_on_host() ? transferred(storage.on_host, device) : copy_across(storage.on_device, device);
   }
   storage.regret = storage.upkeep = 0;
   adjust_protection(storage);

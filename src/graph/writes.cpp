@@ -73,7 +73,8 @@ void Write::finish() {
   const std::lock_guard lock(node_.mutex);
   const auto is_target = [&](const Array& whole) { return part_of(whole).data == target_.data; };
   if (storage_.is_on_host() && (goes_through_ || !is_target(storage_.on_host))) {
-    storage_.host_copy ? write_host_copy(node_, destination_.window, target_) : transfer(target_, part_of(storage_.on_host));
+    storage_.host_copy ? write_host_copy(node_, destination_.window, target_)
+                       : transfer(target_, part_of(storage_.on_host));
   }
   goes_through_ = false;
   if (!storage_.is_on_device() || (is_target(storage_.on_device) && !target_.device().is_host_side)) return;

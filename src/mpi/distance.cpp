@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "src/eval/evaluate.hpp"
+#include "src/eval/placement.hpp"
 #include "src/mpi/ring.hpp"
 #include "src/search/search.hpp"
-#include "src/eval/placement.hpp"
 
 namespace eigenlift::detail {
 namespace {

@@ -76,7 +76,8 @@ Device& ContextState::device() {
 void ContextState::start(std::optional<Backend> backend, const std::string& reason_for_cpu) {
   if (options_.paths != nullptr && options_.paths->make_device != nullptr) {
     device_ = options_.paths->make_device(options_);
-  } else if (const auto obstacle = backend == Backend::cpu ? reason_for_cpu : cuda_obstacle(options_.device); !obstacle) {
+  } else if (const auto obstacle = backend == Backend::cpu ? reason_for_cpu : cuda_obstacle(options_.device);
+             !obstacle) {
     device_ = make_cuda_device(options_);
   } else if (backend == Backend::cuda) {
     throw DeviceError(message("the CUDA back end was asked for, but ", *obstacle));
@@ -144,7 +145,8 @@ Device& device_in(int address_space) {
   static auto* const standing = new std::map<int, ContextState>();
   const bool host = address_space == Device::host;
   return standing
-      ->try_emplace(address_space, host ? Backend::cpu : Backend::cuda, ContextOptions{host ? 0 : address_space}, asked_for)
+      ->try_emplace(address_space, host ? Backend::cpu : Backend::cuda, ContextOptions{host ? 0 : address_space},
+                    asked_for)
       .first->second.device();
 }
 
@@ -205,8 +207,10 @@ Stats stats() {
   const detail::Counters& counts = context.counters();
   std::size_t peak = context.automatic ? context.host_side().pool.peak() : 0;
   if (const detail::Device* const device = context.started_device()) peak = std::max(peak, device->pool.peak());
-  return {counts[Count::uploads], counts[Count::downloads], counts[Count::bytes_uploaded], counts[Count::bytes_downloaded],
-          counts[Count::host_fallbacks], peak, counts[Count::waits]};
+  return {counts[Count::uploads],        counts[Count::downloads],
+          counts[Count::bytes_uploaded], counts[Count::bytes_downloaded],
+          counts[Count::host_fallbacks], peak,
+          counts[Count::waits]};
 }
 
 void reset_stats() {

@@ -76,8 +76,9 @@ class Device : public std::enable_shared_from_this<Device> {
          std::function<Block(std::size_t)> allocate, const Device* sharer = nullptr)
       : Device(space, std::move(name),
                sharer != nullptr ? sharer->pool_owner_
-                                 : std::make_shared<Pool>(options.memory_limit == 0 ? capacity : std::min(options.memory_limit, capacity),
-                                                          std::move(allocate))) {}
+                                 : std::make_shared<Pool>(
+                                       options.memory_limit == 0 ? capacity : std::min(options.memory_limit, capacity),
+                                       std::move(allocate))) {}
 
  private:
   Device(int space, std::string name, std::shared_ptr<Pool> memory)
@@ -101,7 +102,8 @@ void count_host_fallback(const char* operation, Index rows, Index cols);
 // Each back end defines its part of these. Without a CUDA Toolkit, no_cuda.cpp declines the rest.
 
 /// It takes its memory from the pool of `sharer`, if there is one.
-std::shared_ptr<Device> make_cpu_device(const ContextOptions& options, const std::string& reason, const Device* sharer = nullptr);
+std::shared_ptr<Device> make_cpu_device(const ContextOptions& options, const std::string& reason,
+                                        const Device* sharer = nullptr);
 std::shared_ptr<Device> make_cuda_device(const ContextOptions& options);
 
 /// Why this GPU cannot be used, or nothing if it can.

@@ -11,11 +11,11 @@
 #include <cstring>
 #include <utility>
 
+#include "src/runtime/budget.hpp"
+#include "src/runtime/message.hpp"
 #include "src/runtime/parallel.hpp"
 #include "src/runtime/tiles.hpp"
 #include "src/runtime/veto.hpp"
-#include "src/runtime/budget.hpp"
-#include "src/runtime/message.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -68,7 +68,9 @@ Block allocate_host(std::size_t bytes) {
 }
 
 void protect(void* block, Index bytes, Protection protection) {
-  const int access = protection == Protection::none ? PROT_NONE : protection == Protection::read ? PROT_READ : PROT_READ | PROT_WRITE;
+  const int access = protection == Protection::none   ? PROT_NONE
+                     : protection == Protection::read ? PROT_READ
+                                                      : PROT_READ | PROT_WRITE;
   if (mprotect(block, static_cast<std::size_t>(bytes), access) != 0)
     throw Shortage(message("the system refuses to change the protection of a matrix's ", bytes, " bytes on the host"));
 }

@@ -44,7 +44,7 @@ struct ContextOptions {
   void* stream = nullptr;                ///< A cudaStream_t to borrow. It must outlive the context.
   std::size_t memory_limit = 0;          ///< In bytes; 0 is what the device has.
   bool strict = false;                   ///< A host fallback throws HostFallback.
-  bool automatic = false;  ///< Each operation runs where it is cheapest, so small work stays on the host.
+  bool automatic = false;                ///< Each operation runs where it is cheapest, so small work stays on the host.
   detail::PathOptions* paths = nullptr;  ///< For eigenlift's own tests. It must outlive the context.
 };
 

@@ -31,7 +31,8 @@ class CommaInitializer {
   }
 
   Target& finished() {
-    if (target_.cols() != 0 && (row_ + height_ != target_.rows() || col_ != target_.cols())) refuse("too few coefficients");
+    if (target_.cols() != 0 && (row_ + height_ != target_.rows() || col_ != target_.cols()))
+      refuse("too few coefficients");
     return target_;
   }
 

@@ -10,13 +10,13 @@ namespace eigenlift::detail {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
 
-#define EIGENLIFT_FORWARD(name, operand)                                                  \
-  template <class... Arguments>                                                           \
-  auto name(Arguments&&... arguments) const {                                             \
-    return operand(#name "()").name(std::forward<Arguments>(arguments)...);                \
-  }                                                                                       \
-  template <int Option, class... Arguments>                                               \
-  auto name(Arguments&&... arguments) const {                                             \
+#define EIGENLIFT_FORWARD(name, operand)                                                     \
+  template <class... Arguments>                                                              \
+  auto name(Arguments&&... arguments) const {                                                \
+    return operand(#name "()").name(std::forward<Arguments>(arguments)...);                  \
+  }                                                                                          \
+  template <int Option, class... Arguments>                                                  \
+  auto name(Arguments&&... arguments) const {                                                \
     return operand(#name "()").template name<Option>(std::forward<Arguments>(arguments)...); \
   }
 
@@ -25,11 +25,11 @@ namespace eigenlift::detail {
 #define EIGENLIFT_LAZY(name) EIGENLIFT_FORWARD(name, kept)
 
 /// A solver, which needs a plain matrix. Eigen 5 may take an index type as its template argument.
-#define EIGENLIFT_SOLVER(name)                                       \
-  EIGENLIFT_FORWARD(name, plain)                                     \
-  template <class PermutationIndex>                                  \
-  auto name() const {                                                \
-    return plain(#name "()").template name<PermutationIndex>();      \
+#define EIGENLIFT_SOLVER(name)                                  \
+  EIGENLIFT_FORWARD(name, plain)                                \
+  template <class PermutationIndex>                             \
+  auto name() const {                                           \
+    return plain(#name "()").template name<PermutationIndex>(); \
   }
 
 // NOLINTEND(bugprone-macro-parentheses)

@@ -137,9 +137,7 @@ class SelfAdjointHandle : public Eigen::SelfAdjointView<const Leaf<T, Rows, Cols
 
   auto ldlt() const { return plain("ldlt()").template selfadjointView<UpLo>().ldlt(); }
   auto eigenvalues() const { return plain("eigenvalues()").template selfadjointView<UpLo>().eigenvalues(); }
-  auto operatorNorm() const {
-    return plain("operatorNorm()").template selfadjointView<UpLo>().operatorNorm();
-  }
+  auto operatorNorm() const { return plain("operatorNorm()").template selfadjointView<UpLo>().operatorNorm(); }
 
  private:
   auto plain(const char* operation) const {

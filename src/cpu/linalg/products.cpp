@@ -14,7 +14,8 @@ template <class T>
 void add_block(const TrianglesJob& job, Index row, Index col, Index height, Index width) {
   const View& part = row > col ? job.lower : job.upper;
   if (part.data != nullptr && width > 0)
-    multiply(Number::of(T(1)), part.block(row, col, height, width), rows_of(job.x, col, width), rows_of(job.y, row, height));
+    multiply(Number::of(T(1)), part.block(row, col, height, width), rows_of(job.x, col, width),
+             rows_of(job.y, row, height));
 }
 
 /// The same for a square on the diagonal, which is halved until few of its terms are left for a plain loop.

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "src/cpu/linalg/backend.hpp"
-#include "src/runtime/portable.hpp"
 #include "src/runtime/device.hpp"
+#include "src/runtime/portable.hpp"
 
 namespace eigenlift::detail::cpu {
 namespace {
