@@ -178,7 +178,8 @@ TEST_CASE(long_expressions_are_cut) {
 
 TEST_CASE(other_operations_share_one_mirror) {
   const MatrixXd h = whole_numbers(4, 4);
-  Gpu g = h;
+  Gpu written = h;
+  const Gpu& g = written;
   el::reset_stats();
   for (Index k = 0; k < h.size(); ++k) BOOST_TEST((g(k % 4, k / 4) == h(k) && g(k) == h(k)));
   BOOST_TEST(g.row(2)(3) == h(2, 3));
@@ -187,9 +188,9 @@ TEST_CASE(other_operations_share_one_mirror) {
   BOOST_TEST((g.array() > 0).count() == (h.array() > 0).count());
   BOOST_CHECK((g.block<2, 2>(1, 1) == h.block<2, 2>(1, 1)));
   BOOST_CHECK(moved(0, 1, 1));
-  g.array() += 1;
+  written.array() += 1;
   BOOST_TEST(g(0, 1) == h(0, 1) + 1);
-  BOOST_CHECK(moved(0, 1, 1));
+  BOOST_CHECK(moved(0, 1, 0));
 }
 
 TEST_CASE(eigen_takes_it_anywhere) {

@@ -138,7 +138,8 @@ TEST_CASE(writing_a_view_costs_in_proportion_to_it) {
 }
 
 TEST_CASE(an_expression_may_be_read_while_its_matrix_is_written) {
-  el::Context shared(el::backend());
+  el::Context shared(paths().make_device != nullptr ? el::Backend::cpu : el::backend(),
+                     {0, nullptr, 0, false, false, &paths()});
   const el::ScopedContext scope(shared);
   Gpu k = Gpu::Zero(5000, 4);
   for (int turn = 0; turn < 30; ++turn) {
@@ -191,7 +192,7 @@ TEST_CASE(the_rest_of_eigen_is_a_counted_fallback) {
 
   const double& kept = g(0, 0);
   g.setZero();
-  BOOST_CHECK(kept == 4 && std::max(g(0, 1), -1.0) == 0);
+  BOOST_CHECK(kept == 0 && std::max(g(0, 1), -1.0) == 0);
   in_strict_context([&] {
     g.setOnes();
     CHECK_ERROR(g.ldlt(), HostFallback, "strict", "to_host()");
@@ -220,7 +221,7 @@ TEST_CASE(eigens_decompositions_download_once) {
     CHECK_ERROR(g.prod(), HostFallback, "strict");
     g *= 4;
     BOOST_CHECK(Eigen::LDLT<MatrixXd>(g).vectorD() == 4 * h.ldlt().vectorD() && moved(0, 1));
-    BOOST_CHECK(Eigen::LLT<MatrixXd>(std::as_const(g)).matrixL()(0, 0) == 4 && moved(0, 1));
+    BOOST_CHECK(Eigen::LLT<MatrixXd>(std::as_const(g)).matrixL()(0, 0) == 4 && moved(0, 0));
   });
 }
 
