@@ -103,6 +103,11 @@ std::shared_ptr<Node> attach_host_copy(const std::shared_ptr<Node>& node, bool s
   return owner;
 }
 
+void note_visit(HostCopy& copy) {
+  const std::uintptr_t me = Gates::this_thread();
+  copy.visitor = copy.visitor == Gates::nobody || copy.visitor == me ? me : Gates::everybody;
+}
+
 void open_host_copy(Node& node, const Pointer& wanted) {
   std::unique_lock lock(node.mutex);
   Storage& storage = *node.storage;
@@ -122,8 +127,7 @@ void open_host_copy(Node& node, const Pointer& wanted) {
   copy.pinned = copy.pinned || wanted.pins;
   copy.spent = 0;
 
-  const std::uintptr_t me = Gates::this_thread();
-  copy.visitor = copy.visitor == Gates::nobody || copy.visitor == me ? me : Gates::everybody;
+  note_visit(copy);
   Gates& gates = *copy.gates;
   Gates::write(gates.pinned, copy.pinned);
   Gates::write(gates.readers, copy.visitor);

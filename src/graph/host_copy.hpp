@@ -19,6 +19,9 @@ inline bool is_pinned(const Storage& storage) { return storage.host_copy && stor
 std::shared_ptr<Node> attach_host_copy(const std::shared_ptr<Node>& node, bool shared, Gates& gates, bool by_rows,
                                        const Pointer& wanted);
 
+/// Records that this thread may be in the middle of an access, so that no other protects the pages for a part.
+void note_visit(HostCopy& copy);
+
 /// Makes the host copy current, and opens its gates to this thread. It takes the lock.
 void open_host_copy(Node& node, const Pointer& wanted);
 

@@ -26,7 +26,7 @@ struct HostCopy {
   bool writable = false;  ///< Some of the pointers are not const.
   bool unseen = false;    ///< The CPU back end has written it in place, so a GPU would now have to download.
 
-  std::uintptr_t visitor = Gates::nobody;  ///< Who has taken pointers since the last use of the whole matrix.
+  std::uintptr_t visitor = Gates::nobody;  ///< Who has taken pointers or written since the last use of it all.
   Index spent = 0;  ///< The coefficients that have travelled in parts since a pointer was last taken.
 
   /// Of a pinned copy that is writable: a node with the values that it had at its last use.

@@ -22,9 +22,11 @@ bool goes_through(Node& node, const Window& window) {
 Write::Write(Value destination, Device& device, bool reads_old) : destination_(std::move(destination)) {
   std::unique_lock lock(node_.mutex);
   // Any excerpt may be keeping the pages protected.
-  const bool protects = storage_.host_copy && storage_.host_copy->writable && storage_.is_on_host();
+  const bool protects =
+      storage_.host_copy && storage_.host_copy->writable && (storage_.is_on_host() || device.is_host_side);
   clear_for_write(node_, protects ? Window{node_.rows, node_.cols} : destination_.window, lock);
   target_ = device.is_host_side ? start_on_host(device) : start_on_device(device, reads_old);
+  if (storage_.host_copy && spans_meet(target_, storage_.host_copy->memory)) note_visit(*storage_.host_copy);
   storage_.blank = storage_.counted = false;
   if (!reads_old && covers(destination_.window, node_)) storage_.regret = 0;
 }

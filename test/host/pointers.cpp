@@ -199,6 +199,35 @@ TEST_CASE(threads_write_distinct_coefficients_and_rows) {
   }
 }
 
+TEST_CASE(a_large_part_is_not_protected_while_another_is_written) {
+  in_either_context([] {
+    const MatrixXd h = integers(large, 3 * large);
+    Gpu g = h;
+    for (int turn = 0; turn < 10; ++turn) {
+      g(0, 0) += 0;
+      std::thread other([&, context = el::detail::thread_scope().context] {
+        el::detail::thread_scope().context = context;
+        g.leftCols(large) *= -1;
+      });
+      g.rightCols(large) = -g.rightCols(large);
+      other.join();
+    }
+    BOOST_CHECK(same(g, h));
+  });
+}
+
+TEST_CASE(the_host_may_write_beside_an_expression_of_the_devices_values) {
+  in_automatic_context([] {
+    const MatrixXd h = integers(730, 730);
+    Gpu g = h;
+    g(0, 0) += 0;
+    for (int turn = 0; turn < 20; ++turn) g = -g;
+    const auto kept = 2 * g.rightCols(1);
+    for (Index j = 0; j < 300; ++j) g.col(j) *= -1;
+    BOOST_CHECK(same(kept, 2 * h.rightCols(1)) && same(g.leftCols(300), -h.leftCols(300)));
+  });
+}
+
 TEST_CASE(threads_that_write_rows_do_not_copy_the_matrix) {
   Gpu g = Gpu::Ones(large, large);
   el::reset_stats();
