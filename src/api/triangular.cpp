@@ -32,9 +32,8 @@ Value square_times_column(const Value& matrix, Triangle triangle, Filling fillin
 }
 
 /// Whether a factor is such a square: a block of a matrix, as it lies or transposed.
-bool is_stored_square(const Operand& x, const Operand& other) {
-  return x.value && x.value->node->op == Op::stored && x.value->node->access == Access::ours && x.rows == x.cols &&
-         x.type == other.type && !is_line(*x.value);
+bool is_stored_square(const Value& x, const Operand& other) {
+  return x.node->op == Op::stored && x.rows() == x.cols() && x.node->type == other.type && !is_line(x);
 }
 
 /// Any other triangle times a column, in one pass.
@@ -82,7 +81,8 @@ Value triangular_product(const Operand& a, const Operand& b, TriangleOn side, Tr
     const Triangle other = triangle == Triangle::lower ? Triangle::upper : Triangle::lower;
     return triangular_product(transposed(b), transposed(a), TriangleOn::left, other, filling).transposed();
   }
-  if (b.cols == 1 && is_stored_square(a, b)) return square_times_column(*a.value, triangle, filling, b);
+  if (b.cols == 1 && a.value && is_stored_square(*a.value, b))
+    return square_times_column(*a.value, triangle, filling, b);
   return times_matrix(settled(snapshot(a)), triangle, filling, settled(snapshot(b)));
 }
 

@@ -187,9 +187,10 @@ Device& Work::place(ContextState& context) {
     charge(false, actual.host - ideal.device);
     return context.host_side();
   }
-  if (!started && actual.host - ideal.device < large_saving &&
-      (context.regret += static_cast<Index>(actual.host - actual.device)) < start_time)
-    return context.host_side();
+  if (!started && actual.host - ideal.device < large_saving) {
+    const Index lost = context.regret += static_cast<Index>(actual.host - actual.device);
+    if (lost < start_time) return context.host_side();
+  }
   charge(true, actual.device - ideal.host);
   return context.device();
 }

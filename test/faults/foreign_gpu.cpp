@@ -64,7 +64,7 @@ CUresult cuCtxSetCurrent(CUcontext ctx) {
 }
 
 static bool says(const std::string& text, const char* part) {
-  std::cout << text << std::endl;
+  std::cout << text << '\n' << std::flush;
   return text.find(part) != std::string::npos;
 }
 

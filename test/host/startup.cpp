@@ -22,7 +22,7 @@ int main() try {
   el::release_memory();
   std::cout << "sum " << sum << ", waits " << el::stats().waits << ", starts " << starts;
   sum = (filled.leftCols(500) * filled.topRows(500)).mean();
-  std::cout << "; mean " << sum << ", starts " << starts << std::endl;
+  std::cout << "; mean " << sum << ", starts " << starts << '\n' << std::flush;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

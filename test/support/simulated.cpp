@@ -1,5 +1,6 @@
 #include "test/support/simulated.hpp"
 
+#include <iterator>
 #include <map>
 #include <mutex>
 #include <stdexcept>
@@ -35,8 +36,8 @@ class Memory {
   void expect(const void* pointer, bool on_device) {
     const auto* const address = static_cast<const char*>(pointer);
     const std::lock_guard lock(mutex_);
-    auto block = blocks_.upper_bound(address);
-    const bool inside = block != blocks_.begin() && (--block, address < block->first + block->second);
+    const auto next = blocks_.upper_bound(address);
+    const bool inside = next != blocks_.begin() && address < std::prev(next)->first + std::prev(next)->second;
     if (inside != on_device) throw std::logic_error("the simulated device was given memory of the wrong side");
   }
 
@@ -74,7 +75,7 @@ class SimulatedDevice final : public Device, ElementwiseBackend {
     throw eigenlift::DeviceError("the simulated transfer failed");
   }
 
-  static const View& own(const View& view) {
+  static View own(const View& view) {
     Memory::all().expect(view.data, true);
     return view;
   }

@@ -23,6 +23,7 @@ class IndexIterator {
   IndexIterator() = default;
   IndexIterator(Source source, Index position) : source_(std::move(source)), position_(position) {}
 
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only an iterator that points nowhere has no source.
   reference operator[](Index offset) const { return (*source_)(position_ + offset); }
   reference operator*() const { return (*this)[0]; }
 
