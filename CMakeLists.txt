@@ -105,6 +105,7 @@ endif()
 install(FILES ${PROJECT_BINARY_DIR}/eigenlift-config.cmake ${PROJECT_BINARY_DIR}/eigenlift-config-version.cmake
         DESTINATION ${package_dir})
 install(FILES LICENSE TYPE DOC)
+install(DIRECTORY share/ TYPE DATA)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR TGZ)

@@ -7,13 +7,14 @@ set(sources
   distance/parameters.cpp distance/slices.cpp distance/streaming.cpp
   faults/allocations.cpp faults/endurance.cpp faults/float_modes.cpp faults/forks.cpp faults/scarcity.cpp
   faults/threads.cpp
-  host/coefficients.cpp host/placement.cpp host/pointers.cpp host/programs.cpp
+  host/coefficients.cpp host/placement.cpp host/pointers.cpp host/programs.cpp host/references.cpp
   lazy/arithmetic.cpp lazy/lazy.cpp lazy/shortage.cpp
   linalg/solvers.cpp linalg/products.cpp linalg/spectra.cpp linalg/least_squares.cpp
   tensor/tensor.cpp
   runtime/gpu_matrix.cpp runtime/arguments.cpp runtime/contexts.cpp
   syntax/algorithms.cpp syntax/chains.cpp syntax/costs.cpp syntax/members.cpp syntax/operations.cpp syntax/order.cpp
-  syntax/scales.cpp)
+  syntax/scales.cpp
+  vocabulary/catalogue.cpp vocabulary/generic.cpp vocabulary/reference.cpp)
 set(gpu_sources tensor/filter.cpp tensor/pipelines.cpp)
 set(oracles distance/oracle.cpp faults/calls.cpp linalg/oracle.cpp syntax/both.cpp)
 if(EIGENLIFT_WITH_CUDA)
@@ -39,7 +40,8 @@ add_test_program(eigenlift_tests ${sources} ${gpu_sources} ${oracles})
 # These are nearly all Eigen's templates, on small matrices.
 set(unoptimized faults/allocations.cpp faults/calls.cpp faults/endurance.cpp faults/threads.cpp host/coefficients.cpp
                 syntax/algorithms.cpp syntax/costs.cpp syntax/members.cpp syntax/operations.cpp syntax/order.cpp
-                syntax/scales.cpp)
+                syntax/scales.cpp host/references.cpp vocabulary/catalogue.cpp vocabulary/generic.cpp
+                vocabulary/reference.cpp)
 if(NOT EIGENLIFT_OPTIMIZE)
   list(APPEND unoptimized ${sources})
 endif()

@@ -3,6 +3,7 @@
 
 #include "eigenlift/core/context.hpp"
 #include "eigenlift/core/errors.hpp"
+#include "eigenlift/decompositions.hpp"
 #include "eigenlift/distance.hpp"
 #include "eigenlift/factors.hpp"
 #include "eigenlift/gpu_batch.hpp"

@@ -40,6 +40,7 @@ void* Place::try_open(const char* operation, bool writes, bool pins) const noexc
 void Place::throw_failure_to_open() { std::rethrow_exception(std::exchange(failure_to_open, nullptr)); }
 
 View Place::host_layout() const {
+  if (mapped_) return {nullptr, type_, window_.rows, window_.cols, window_.down.row, window_.right.row};
   const Slot* const slot = slot_of(*this);
   const Index rows = slot != nullptr ? slot->rows : window_.rows;
   const Index cols = slot != nullptr ? slot->cols : window_.cols;
@@ -61,7 +62,7 @@ HostArray Place::coefficient(Index row, Index col) const {
   const Value value = read();
   const Node& shown = *value.node;
   const bool few = covers(window_, shown) && window_.rows * window_.cols <= few_coefficients;
-  const bool alone = shown.access == Access::borrowed || (shown.lazy && !few);
+  const bool alone = is_users(shown) || (shown.lazy && !few);
   if (alone) return mirror(value.through({1, 1, {row, col}}), coefficient_access);
   const HostArray all = mirror(value, coefficient_access);
   return {all.view.block(row, col, 1, 1), all.owner};

@@ -1,4 +1,5 @@
 // The solvers and decompositions of values.
+#include "eigenlift/core/expression.hpp"
 #include "eigenlift/core/linalg.hpp"
 #include "src/dense/dense.hpp"
 #include "src/eval/evaluate.hpp"
@@ -74,20 +75,38 @@ Factors factorize(Method method, const Operand& a) {
   return converted(dense::factorize(operation.device(), name, method, Argument(a)), adopt);
 }
 
-Value cholesky_factor(const Factors& factors) {
-  const Operation operation("matrixL", applying(factors, 0));
-  dense::require_usable(lowered(factors));
-  return factors.packed;
+Value packed_factors(const Factors& factors) {
+  if (!factors.complete) throw NumericalError(factors.failure.get());
+  if (factors.exponent == 0) return factors.packed;
+  const Value r = qr_triangular(factors);
+  const Operation operation("matrixQR", applying(factors, 0));
+  const Array packed = computed(operation.device(), factors.packed);
+  const Operand top = operand_of(factors.packed.through({r.rows(), r.cols()}));
+  evaluate(operation.device(), overlay(operand_of(r), top, Triangle::upper, true),
+           packed.block(0, 0, r.rows(), r.cols()));
+  return adopt(packed);
 }
 
-double cholesky_log_determinant(const Factors& factors) {
+std::complex<double> determinant_of(const Factors& factors, bool sign_only) {
+  const Operation operation("determinant", applying(factors, 0));
+  return dense::determinant(operation.device(), lowered(factors), sign_only);
+}
+
+double log_determinant_of(const Factors& factors) {
   const Operation operation("logDeterminant", applying(factors, 0));
   return dense::log_determinant(operation.device(), lowered(factors));
 }
 
-std::complex<double> lu_determinant(const Factors& factors) {
-  const Operation operation("determinant", applying(factors, 0));
-  return dense::determinant(operation.device(), lowered(factors));
+void read_swaps(const Factors& factors, Index* rows) {
+  const Operation operation("permutationP", applying(factors, 0));
+  if (!factors.complete) throw NumericalError(factors.failure.get());
+  for (const Index row : peek<Index>(operation.device(), resident(operation.device(), factors.auxiliary)))
+    *rows++ = row - 1;
+}
+
+Value qr_multiply(const Factors& factors, Index count, const Operand& b, bool adjoint) {
+  const Operation operation("householderQ", applying(factors, b.cols, &b));
+  return adopt(dense::multiply_by_q(operation.device(), lowered(factors), count, Argument(b), adjoint));
 }
 
 Value qr_orthogonal(const Factors& factors) {
@@ -111,9 +130,9 @@ Value invert(const Operand& a) {
       dense::invert(operation.device(), dense::factorize(operation.device(), "inverse", Method::lu, Argument(a))));
 }
 
-Value solve_factorized(const Factors& factors, const Operand& b) {
+Value solve_factorized(const Factors& factors, const Operand& b, bool adjoint) {
   const Operation operation("solve with factors", applying(factors, b.cols, &b));
-  return adopt(dense::solve(operation.device(), lowered(factors), Argument(b)));
+  return adopt(dense::solve(operation.device(), lowered(factors), Argument(b), adjoint));
 }
 
 Value solve_square(Method method, const Operand& a, const Operand& b) {

@@ -115,6 +115,7 @@ HostArray mirror(const Value& value, const char* operation, bool is_fallback) {
   const Node& node = *value.node;
   if (value.rows() == 0 || value.cols() == 0) return {{nullptr, node.type, value.rows(), value.cols()}, nullptr};
   if (node.op == Op::small) return {windowed(small_view(node), value), value.node};
+  if (node.access == Access::mapped) return {windowed(node.storage->on_host, value), value.node};
   if (node.access == Access::borrowed) {  // It may have changed since any earlier read.
     const Operation running(operation, downloading(value));
     if (is_fallback) count_host_fallback(operation, value.rows(), value.cols());

@@ -6,6 +6,7 @@
 #include "src/eval/placement.hpp"
 #include "src/graph/excerpts.hpp"
 #include "src/graph/host_copy.hpp"
+#include "src/runtime/message.hpp"
 
 namespace eigenlift::detail {
 
@@ -42,6 +43,17 @@ Place Place::anchored(Value stored, bool by_rows) {
   return matrix;
 }
 
+Place Place::mapped(const View& memory, bool writes) {
+  if (memory.rows < 0 || memory.cols < 0) throw ShapeError(message("Map: a matrix cannot be ", shape(memory)));
+  pin_any_host_copy(memory.data, {"Map", writes, true});
+  Place place(memory.type, memory.rows, memory.cols, false);
+  place.window_.down = {memory.row_stride, 0};
+  place.window_.right = {memory.col_stride, 0};
+  place.memory_ = memory.data;
+  place.mapped_ = true;
+  return place;
+}
+
 /// Whether the views that share the anchor are of a matrix of this shape. After a move it is not the window's.
 bool Place::anchors(const Window& shape) const {
   return anchor_ && gates()->rows == shape.rows && gates()->cols == shape.cols;
@@ -64,6 +76,8 @@ Place Place::block(Index row, Index col, Index height, Index width) const {
   } else {
     block.slot_ = anchor_ ? *anchor_ : slot_;
   }
+  block.memory_ = memory_;
+  block.mapped_ = mapped_;
   block.conjugated_ = conjugated_;
   return block;
 }
@@ -75,23 +89,32 @@ Place Place::conjugate() const {
 }
 
 std::shared_ptr<Node> Place::node() const {
+  if (mapped_ && window_.rows > 0 && window_.cols > 0) {
+    if (memory_ == nullptr) throw_misuse("Map", "the pointer is null");
+    View memory = host_layout();
+    memory.data = static_cast<std::byte*>(memory_) + window_.origin.row * size_of(type_);
+    std::shared_ptr<Node> node = adopt({memory, std::make_shared<Buffer>(current_context().host_side())}).node;
+    node->access = Access::mapped;
+    return node;
+  }
   Slot* const slot = slot_of(*this);
   if (slot == nullptr) return node_ ? node_ : make_node(Op::stored, type_, window_.rows, window_.cols).node;
   const std::lock_guard lock(slot->mutex);
   return window_.rows * window_.cols < slot->node->size() ? slot->lend() : slot->node;
 }
 
-Value Place::read() const { return {node(), window_, conjugated_}; }
+Value Place::read() const { return {node(), window_on_node(), conjugated_}; }
 
 Operand::Operand(const Place& place)
     : type(place.type_),
       rows(place.window_.rows),
       cols(place.window_.cols),
-      value(std::in_place, place.node(), place.window_, place.conjugated_) {}
+      value(std::in_place, place.node(), place.window_on_node(), place.conjugated_) {}
 
 Value Place::snapshot(KeptPointers pointers) const {
   Value value = read();
   if (value.rows() == 0 || value.cols() == 0) return make_node(Op::stored, type_, value.rows(), value.cols());
+  if (value.node->access == Access::mapped && pointers == KeptPointers::may_reach_it) return value;
   if (value.node->access != Access::ours) return copy_of(value);
   if (slot_of(*this) == nullptr || (value.node->shareable && covers(window_, *value.node))) return value;
   {

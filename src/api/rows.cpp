@@ -12,7 +12,9 @@ namespace eigenlift::detail {
 namespace {
 
 /// The indices as one contiguous column, once they are known to lie below `bound`.
-Array checked_indices(Device& device, const char* function, const Operand& indices, Index bound) {
+template <class Failure = ArgumentError>
+Array checked_indices(Device& device, const char* function, const Operand& indices, Index bound,
+                      const char* lines = " rows") {
   const Operand stored = operand_of(store(indices));
   const auto all = [&](Index x) { return operand_of(constant(stored.type, stored.rows, stored.cols, Number::of(x))); };
   const Value outside = combine(Op::max, operand_of(combine(Op::less, stored, all(0))),
@@ -20,9 +22,9 @@ Array checked_indices(Device& device, const char* function, const Operand& indic
   const Array array = resident(device, stored);
   const View column{array.data, array.type, array.size(), 1, 1, array.size()};
   if (const Reduced bad = reduce(Reduction::max, operand_of(outside)); bad.value.as<bool>())
-    throw ArgumentError(message(function, ": index ", bad.position, " is ",
-                                peek<Index>(device, column.block(bad.position, 0, 1, 1))[0], ", but there are ", bound,
-                                " rows"));
+    throw Failure(message(function, ": index ", bad.position, " is ",
+                          peek<Index>(device, column.block(bad.position, 0, 1, 1))[0], ", but there are ", bound,
+                          lines));
   return array.showing(column);
 }
 
@@ -60,15 +62,14 @@ auto moving_rows(const Operand& x, const Operand& indices, Index rows) {
   };
 }
 
-}  // namespace
-
-Value gather(const Operand& x, const Operand& indices) {
-  const Index count = count_indices("gather_rows", indices);
-  const Operation operation("gather_rows", moving_rows(x, indices, count));
+template <class Failure>
+Value gathered(const char* function, const char* lines, const Operand& x, const Operand& indices) {
+  const Index count = count_indices(function, indices);
+  const Operation operation(function, moving_rows(x, indices, count));
   Device& device = operation.device();
-  const Array result = allocate(device, x.type, count, x.cols, "gather_rows: the result");
+  const Array result = allocate(device, x.type, count, x.cols, message(function, ": the result").c_str());
   if (count == 0) return adopt(result);
-  const Array checked = checked_indices(device, "gather_rows", indices, x.rows);
+  const Array checked = checked_indices<Failure>(device, function, indices, x.rows, lines);
   if (is_lazy(x) && are_few(count, x)) {
     Index i = 0;
     for (const Index row : peek<Index>(device, checked))
@@ -78,6 +79,17 @@ Value gather(const Operand& x, const Operand& indices) {
                   [&](const View& from, const View& to) { device.elementwise().gather(from, checked, to); });
   }
   return adopt(result);
+}
+
+}  // namespace
+
+Value gather(const Operand& x, const Operand& indices) {
+  return gathered<ArgumentError>("gather_rows", " rows", x, indices);
+}
+
+Value pick(const Operand& x, Each each, const Operand& indices) {
+  if (each == Each::row) return gathered<ShapeError>("indexed view", " rows", x, indices);
+  return gathered<ShapeError>("indexed view", " columns", transposed(x), indices).transposed();
 }
 
 Value scatter_add(const Operand& x, const Operand& indices, Index rows) {

@@ -105,7 +105,7 @@ void write_to(const char* function, const Destination& out, std::initializer_lis
   const Operation operation(function);
   if (host == nullptr) return write_in_place(std::get<Place>(out), inputs, false, write);
   for (Operand* input : inputs) {
-    if (input->value && lies_in_host_copy(*host, *input->value)) input->value = copy_of(*input->value);
+    if (input->value && spans_meet(*host, users_memory(*input->value))) input->value = copy_of(*input->value);
   }
   write(checked_host_memory(function, *host, inputs));
 }

@@ -13,10 +13,16 @@ namespace eigenlift::detail {
 namespace {
 
 /// Whether `value` may read memory that a write to `target` changes. Two of the user's pointers may overlap.
-bool overlaps(const Value& value, const Node& target) {
+bool overlaps(const Value& value, const std::shared_ptr<Node>& target) {
   Node* node = value.node.get();
   if (node == nullptr) return false;
-  if (node == &target || (node->access != Access::ours && target.access != Access::ours)) return true;
+  if (node == target.get()) return true;
+  if (node->access == Access::mapped || target->access == Access::mapped) {
+    if (node->op == Op::stored)
+      return spans_meet(users_memory(value), users_memory({target, {target->rows, target->cols}}));
+  } else if (node->access != Access::ours && target->access != Access::ours) {
+    return true;
+  }
   std::unique_lock lock(node->mutex, std::defer_lock);
   if (node->op == Op::product) lock.lock();
   return std::any_of(std::begin(node->operands), std::end(node->operands),
@@ -27,7 +33,7 @@ bool overlaps(const Value& value, const Node& target) {
 Device& device_for(Node& node) {
   Device& current = current_device();
   const std::lock_guard lock(node.mutex);
-  if (node.access == Access::ours) return current;
+  if (node.access == Access::ours || node.access == Access::mapped) return current;
   Device& home = node.storage->on_device.device();
   const bool reaches = home.address_space == current.address_space && !current.is_host_side;
   return node.access == Access::borrowed && reaches ? current : home;
@@ -48,7 +54,8 @@ std::shared_ptr<Node> unshared_node(Slot& slot) {
 
 bool writes_small(const Place& place, Op op, const Operand& source) {
   Slot* const slot = slot_of(place);
-  if (slot == nullptr || !is_small(source)) return false;
+  if (!place.is_addressable() || !is_small(source)) return false;
+  if (slot == nullptr) return small_write(*place.read().node, {source.rows, source.cols}, op, source);
   const std::shared_ptr<Node> node = unshared_node(*slot);
   return node && small_write(*node, place.window(), op, source);
 }
@@ -78,7 +85,7 @@ void detach_from(const Place& destination, std::initializer_list<Operand*> sourc
     if (source->compact) source->value = source->compact();
     if (source->value) continue;
     const HostArray host = source->host();  // A host expression may read the destination.
-    if (lies_in_host_copy(host.view, destination.read())) source->value = store(*source);
+    if (spans_meet(host.view, users_memory(destination.read()))) source->value = store(*source);
   }
 }
 
@@ -88,8 +95,8 @@ void write_in_place(const Place& place, std::initializer_list<Operand*> sources,
   Device& device = device_for(*destination.node);
   // Computing a source first makes aliasing right, and lets go of the destination.
   for (Operand* source : sources) {
-    if (source->value && overlaps(*source->value, *destination.node)) source->value = settled(*source->value);
-    if (source->value && overlaps(*source->value, *destination.node)) source->value = copy_of(device, *source->value);
+    if (source->value && overlaps(*source->value, destination.node)) source->value = settled(*source->value);
+    if (source->value && overlaps(*source->value, destination.node)) source->value = copy_of(device, *source->value);
   }
   if (Slot* const slot = slot_of(place)) {
     destination.node.reset();
@@ -110,7 +117,7 @@ void Place::write(Operand source) const {
     const Operation operation("assignment", [&](Work& work) {
       work.read(source);
       work.write(read(), false);
-      if (covers(window_, *read().node)) work.keep(source);
+      if (!mapped_ && covers(window_, *read().node)) work.keep(source);
     });
     if (starts_afresh(*this, operation.device(), false)) {
       renew(*this, operation.device(), source);
@@ -119,6 +126,20 @@ void Place::write(Operand source) const {
     }
   }
   if (clears) mark_blank(*read().node);
+}
+
+void Place::write_parts(Op part, Operand source) const {
+  if (!check_write(window_, source)) return;
+  detach_from(*this, {&source});
+  const Operation operation("assignment", [&](Work& work) {
+    work.read(source);
+    work.write(read(), true);
+  });
+  write_in_place(*this, {&source}, true, [&](const Array& target) {
+    void* const first = static_cast<std::byte*>(target.data) + (part == Op::imag ? size_of(source.type) : 0);
+    evaluate(target.device(), source,
+             {first, source.type, target.rows, target.cols, 2 * target.row_stride, 2 * target.col_stride});
+  });
 }
 
 void Place::update(Op op, Operand source) const {

@@ -21,17 +21,18 @@ void multiply(Number alpha, const Array& a, const Array& b, Number beta, const V
 // factors.cpp. `function` is for errors.
 
 Factors factorize(Device& device, const char* function, Method method, const Input& a);
-double log_determinant(Device& device, const Factors& cholesky);
-std::complex<double> determinant(Device& device, const Factors& lu);
+double log_determinant(Device& device, const Factors& factors);
+std::complex<double> determinant(Device& device, const Factors& factors, bool sign_only);
 Array orthogonal_factor(Device& device, const Factors& qr);
 Array triangular_factor(Device& device, const Factors& qr);
+Array multiply_by_q(Device& device, const Factors& qr, Index count, const Input& b, bool adjoint);
 /// Throws NumericalError unless the factors can solve.
 void require_usable(const Factors& factors);
 
 // solvers.cpp and least_squares.cpp
 
 Array solve(Device& device, Method method, const Input& a, const Input& b);
-Array solve(Device& device, const Factors& factors, const Input& b);
+Array solve(Device& device, const Factors& factors, const Input& b, bool adjoint);
 Array solve(Device& device, const Input& a, Triangle triangle, Diagonal diagonal, const Input& b);
 Array invert(Device& device, const Factors& factors);
 Array least_squares(Device& device, const Input& a, const Input& b, std::optional<double> cutoff, Index* rank);

@@ -17,6 +17,11 @@ const Array& complete_factors(const Factors& factors) {
   return factors.packed;
 }
 
+const Array& square_factors(const Factors& factors) {
+  require_square("determinant", ArrayInput(factors.packed));
+  return complete_factors(factors);
+}
+
 std::shared_ptr<const char> shared_text(std::string text) {
   const auto owner = std::make_shared<const std::string>(std::move(text));
   return {owner, owner->c_str()};
@@ -108,24 +113,24 @@ void require_usable(const Factors& factors) {
   if (factors.failure) throw NumericalError(factors.failure.get());
 }
 
-double log_determinant(Device& device, const Factors& cholesky) {
-  const Array& packed = complete_factors(cholesky);
-  double sum = 0;
-  for (const std::complex<double> pivot : peek_widened(device, packed.diagonal())) sum += std::log(pivot.real());
-  return 2 * sum;
+double log_determinant(Device& device, const Factors& factors) {
+  const Array& packed = square_factors(factors);
+  double sum = static_cast<double>(factors.exponent * packed.rows) * std::log(2.0);
+  for (const std::complex<double> pivot : peek_widened(device, packed.diagonal())) sum += std::log(std::abs(pivot));
+  return factors.method == Method::cholesky ? 2 * sum : sum;
 }
 
-std::complex<double> determinant(Device& device, const Factors& lu) {
-  const Array& packed = complete_factors(lu);
-  if (lu.failure) return 0;
+std::complex<double> determinant(Device& device, const Factors& factors, bool sign_only) {
+  const Array& packed = square_factors(factors);
+  if (factors.failure) return 0;
   const auto pivots = peek_widened(device, packed.diagonal());
-  const auto phases = phases_of(device, lu);
+  const auto phases = phases_of(device, factors);
 
   // The product is kept as a number near 1 and an exponent, so that only the result itself can overflow.
   const auto scaled = [](std::complex<double> z, long power) {
     return std::complex<double>(std::scalbln(z.real(), power), std::scalbln(z.imag(), power));
   };
-  long exponent = lu.exponent * packed.rows;
+  long exponent = factors.exponent * packed.rows;
   const auto near_one = [&](std::complex<double> z) {
     const int power = std::ilogb(std::max(std::abs(z.real()), std::abs(z.imag())));
     exponent += power;
@@ -133,7 +138,7 @@ std::complex<double> determinant(Device& device, const Factors& lu) {
   };
   std::complex<double> product = 1;
   for (std::size_t i = 0; i < pivots.size(); ++i) product = near_one(product * phases[i] * near_one(pivots[i]));
-  return scaled(product, exponent);
+  return sign_only ? product / std::abs(product) : scaled(product, exponent);
 }
 
 Array orthogonal_factor(Device& device, const Factors& qr) {
@@ -155,6 +160,16 @@ Array triangular_factor(Device& device, const Factors& qr) {
     finish_result(r, qr.exponent, "qr", "R");
   }
   return r;
+}
+
+Array multiply_by_q(Device& device, const Factors& qr, Index count, const Input& b, bool adjoint) {
+  const Array& packed = complete_factors(qr);
+  require_rows("householderQ", packed.rows, packed.rows, b);
+  Array x = allocate(device, b.type, b.rows, b.cols, "householderQ: the result");
+  b.write(device, x, false);
+  if (!x.empty() && count > 0)
+    device.linalg().apply_q(packed.block(0, 0, packed.rows, count), qr.auxiliary.block(0, 0, count, 1), adjoint, x);
+  return x;
 }
 
 }  // namespace eigenlift::detail::dense

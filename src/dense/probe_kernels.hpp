@@ -5,23 +5,11 @@
 
 #include "src/dense/backend.hpp"
 #include "src/ops/arrays.hpp"
-#include "src/ops/formulas.hpp"
+#include "src/ops/generators.hpp"
 #include "src/runtime/kernels.hpp"
 #include "src/runtime/numbers.hpp"
 
 namespace eigenlift::detail {
-
-/// Uniform between −1 and 1, and fixed by its arguments. The mixing is SplitMix64's.
-EIGENLIFT_HOST_DEVICE float noise_at(Index row, Index col, std::uint64_t seed) {
-  std::uint64_t bits = seed;
-  for (int round = 0; round < 2; ++round) {
-    bits += 0x9e3779b97f4a7c15 * static_cast<std::uint64_t>(1 + (round == 0 ? row : col));
-    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-    bits ^= bits >> 31;
-  }
-  return static_cast<float>(static_cast<int>(bits >> 40)) * 0x1p-23F - 1;
-}
 
 template <class T>
 using RealPart = decltype(formulas::squared_magnitude(T()));
@@ -79,7 +67,7 @@ class PortableProbes final : public ProbeBackend {
 
   void randomize(const View& to, double amplitude) override {
     const auto kernel = [=] EIGENLIFT_KERNEL(auto a, Index i, Index j, Index /*member*/) {
-      a(i, j) = amplitude * noise_at(i, j, 1);
+      a(i, j) = amplitude * random_at<float>(i, j, 1);
     };
     run_kernel<Over::fields>(launcher_, extent_of(to), kernel, to);
   }
@@ -87,7 +75,7 @@ class PortableProbes final : public ProbeBackend {
   void dither(const View& matrix, Dither kind) override {
     const auto epsilon = static_cast<float>(epsilon_of(matrix.type));
     const auto kernel = [=] EIGENLIFT_KERNEL(auto a, Index i, Index j, Index /*member*/) {
-      const ScalarIn<decltype(a)> noise = epsilon * noise_at(i, j, 2);
+      const ScalarIn<decltype(a)> noise = epsilon * random_at<float>(i, j, 2);
       a(i, j) += kind == Dither::relative ? a(i, j) * noise : noise;
     };
     run_kernel<Over::fields>(launcher_, extent_of(matrix), kernel, matrix);

@@ -41,6 +41,30 @@ Array solution_from(Device& device, const Factors& factors, const Input& b) {
   return x;
 }
 
+/// The same for Aᴴ, from LU or QR factors. The latter are of a matrix that is not wide.
+Array adjoint_solution_from(Device& device, const Factors& factors, const Input& b) {
+  const Array& a = factors.packed;
+  Array x = zeros(device, b.type, a.rows, b.cols);
+  const Array top = x.showing(x.block(0, 0, a.cols, b.cols));
+  load({"solve", "B"}, b, Part::all, top).require_finite();
+  if (top.empty()) return x;
+  LinalgBackend& linalg = device.linalg();
+  if (factors.exponent != 0) device.elementwise().scale(x, -factors.exponent);
+  linalg.solve_triangular(a.block(0, 0, a.cols, a.cols).adjoint(), Triangle::lower, Diagonal::stored, top);
+  if (factors.method == Method::qr) {
+    linalg.apply_q(a, factors.auxiliary, false, x);
+    return x;
+  }
+  linalg.solve_triangular(a.adjoint(), Triangle::upper, Diagonal::unit, x);
+  const std::vector<Index> swaps = peek<Index>(device, factors.auxiliary);
+  std::vector<Index> sources(swaps.size());
+  std::iota(sources.begin(), sources.end(), 0);
+  for (std::size_t k = swaps.size(); k-- > 0;) std::swap(sources[k], sources[static_cast<std::size_t>(swaps[k] - 1)]);
+  Array permuted = allocate(device, x.type, x.rows, x.cols, "solve: the result");
+  device.elementwise().gather(x, poke(device, sources, "the pivots"), permuted);
+  return permuted;
+}
+
 /// Solves once more for some members of A, each on its own.
 void solve_again(Method method, const Input& a, const Input& b, const std::vector<Index>& members,
                  const Array& result) {
@@ -107,10 +131,12 @@ Array solve(Device& device, Method method, const Input& a, const Input& b) {
   return result;
 }
 
-Array solve(Device& device, const Factors& factors, const Input& b) {
-  require_rows("solve", factors.packed.rows, factors.packed.cols, b);
+Array solve(Device& device, const Factors& factors, const Input& b, bool adjoint) {
+  const View shown = adjoint ? factors.packed.transposed() : View(factors.packed);
+  require_rows("solve", shown.rows, shown.cols, b);
+  if (adjoint && shown.rows > shown.cols) require_square("adjoint().solve", ArrayInput(factors.packed));
   require_usable(factors);
-  Array x = solution_from(device, factors, b);
+  Array x = (adjoint && factors.method != Method::cholesky ? adjoint_solution_from : solution_from)(device, factors, b);
   finish_result(x, 0, "solve", "the solution");
   return x;
 }

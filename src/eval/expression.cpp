@@ -6,6 +6,7 @@
 #include "src/eval/fusion.hpp"
 #include "src/eval/placement.hpp"
 #include "src/eval/small.hpp"
+#include "src/ops/arrays.hpp"
 #include "src/runtime/message.hpp"
 #include "src/runtime/portable.hpp"
 
@@ -51,6 +52,18 @@ Value repeated(Value vector, Each each, Index rows, Index cols) {
   return vector;
 }
 
+/// The steps that are not rows of the table.
+Value composed(Op op, const Operand& x) {
+  const auto both = [](Op step, const Operand& a, const Operand& b) { return operand_of(combine(step, a, b)); };
+  const auto of = [](Op step, const Operand& a) { return operand_of(transform(step, a)); };
+  const Operand one = operand_of(constant(x.type, x.rows, x.cols, number(x.type, 1)));
+  if (op == Op::cube) return combine(Op::multiply, of(Op::square, x), x);
+  if (op == Op::reciprocal) return combine(Op::divide, one, x);
+  if (op == Op::logistic) return combine(Op::divide, one, both(Op::add, one, of(Op::exp, of(Op::negate, x))));
+  if (op == Op::is_nan) return combine(Op::not_equal, x, x);
+  return combine(Op::less, of(Op::is_finite, x), both(Op::equal, x, x));
+}
+
 void require_vector(const char* function, const Operand& vector) {
   if (vector.rows != 1 && vector.cols != 1)
     throw ShapeError(message(function, ": needs a vector, but got a ", shape(vector), " matrix"));
@@ -69,6 +82,7 @@ Value constant(ScalarType type, Index rows, Index cols, Number number) {
 Value identity(ScalarType type, Index rows, Index cols) { return converted(type, mask(rows, cols, Op::equal)); }
 
 Value transform(Op op, const Operand& x) {
+  if (op > Op::select) return composed(op, operand_of(snapshot(x)));
   if (auto small = small_step(op, x, x)) return {std::move(small), {x.rows, x.cols}};
   return make_step(op, result_type(op, x.type), snapshot(x));
 }

@@ -92,8 +92,8 @@ void Work::need(const Value& value, bool whole) {
   from_host_ = from_host_ || !on_host;
 
   const double part = transfer_time(node.type, distinct_size(stored.window()), on_host);
-  const double time = node.access == Access::borrowed || (has_shadow && !covers(stored.window(), node)) ? part
-                      : whole ? price_of_moving(node, on_host)
+  const double time = is_users(node) || (has_shadow && !covers(stored.window(), node)) ? part
+                      : whole                                                          ? price_of_moving(node, on_host)
                               : std::min(part, price_of_moving(node, on_host));
   // A node that goes up in a launch's time could never be worth holding to account.
   if (!on_host && transfer_time(node.type, node.size(), false) < 2 * launch_time) {
@@ -113,10 +113,11 @@ void Work::make(ScalarType type, Index rows, Index cols) {
 
 void Work::write(const Value& destination, bool reads_old) {
   Node& node = *destination.node;
-  needs_device_ = needs_device_ || node.access != Access::ours;
+  needs_device_ = needs_device_ || node.access == Access::exposed || node.access == Access::borrowed;
   make(node.type, destination.rows(), destination.cols());
   const bool whole = covers(destination.window, node);
   const auto goes_through = [&] {
+    if (node.access == Access::mapped) return true;
     const Stored stored(destination);
     return stored.storage().host_copy && stored.storage().is_on_host() && (!whole || is_pinned(stored.storage()));
   };

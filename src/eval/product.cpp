@@ -36,7 +36,8 @@ bool is_moderate(ScalarType type, Complex scalar) {
 /// nothing in the kernel that computes them.
 Scaled peeled(Scaled x) {
   const Node& node = *x.value.node;
-  if ((node.op != Op::negate && node.op != Op::multiply) || node.type == ScalarType::index || node.lazy) return x;
+  if ((node.op != Op::negate && node.op != Op::multiply) || traits_of(node.type).field == Field::integer || node.lazy)
+    return x;
   Complex factor = -1;
   int rest = 0;
   if (node.op == Op::multiply) {
@@ -103,6 +104,7 @@ Array diagonal_of(Device& device, const Product& product) {
 }
 
 bool is_loose(const Operand& x) {
+  if (x.value && x.value->node->access == Access::mapped) return true;
   return x.value && x.value->node->op == Op::stored && !x.value->node->shareable &&
          Stored(*x.value).storage().is_loose();
 }

@@ -16,13 +16,15 @@ namespace {
 
 bool is_extreme(Reduction reduction) { return reduction == Reduction::min || reduction == Reduction::max; }
 
-/// A bool is counted as it is, but compared as a float.
-bool compares_bools(Reduction reduction, const Operand& x) {
-  return x.type == ScalarType::boolean && is_extreme(reduction);
+/// The type in which coefficients are reduced. A bool is counted as it is, but compared as a float.
+ScalarType reduced_as(Reduction reduction, ScalarType type) {
+  if (type == ScalarType::int32) return ScalarType::index;
+  return type == ScalarType::boolean && is_extreme(reduction) ? ScalarType::float32 : type;
 }
 
 Value input_of(Device& device, Reduction reduction, const Operand& x) {
-  return compares_bools(reduction, x) ? convert(ScalarType::float32, x) : value_of(device, x);
+  const ScalarType type = reduced_as(reduction, x.type);
+  return type != x.type ? convert(type, x) : value_of(device, x);
 }
 
 void run_reduction(Device& device, const Value& value, const Ending& ending) {
@@ -40,9 +42,8 @@ Value reduce_lines(Each each, Reduction reduction, const Operand& x, bool locate
   const Index length = by_rows ? x.cols : x.rows;
   const Index rows = by_rows ? x.rows : 1;
   const Index cols = by_rows ? 1 : x.cols;
-  const ScalarType type = compares_bools(reduction, x) && !locates   ? ScalarType::float32
-                          : locates || x.type == ScalarType::boolean ? ScalarType::index
-                                                                     : x.type;
+  const ScalarType held = reduced_as(reduction, x.type);
+  const ScalarType type = locates || held == ScalarType::boolean ? ScalarType::index : held;
   if (length == 0 && rows * cols > 0 && is_extreme(reduction))
     throw_no_extreme(reduction, by_rows ? "a row of " : "a column of ", x);
   const Operation operation(by_rows ? "reduction by rows" : "reduction by columns", reading(x, rows, cols));
@@ -92,18 +93,21 @@ Reduced reduce(Reduction reduction, const Operand& x, Nans nans) {
   Reduced reduced{};
   std::memcpy(&reduced.position, host.data(), value_start - first);
   std::memcpy(reduced.value.bytes, host.data() + value_start - first, size);
-  if (compares_bools(reduction, x)) reduced.value = Number::of(reduced.value.as<float>() != 0);
+  if (input.node->type == x.type) return reduced;
+  reduced.value = x.type == ScalarType::boolean ? Number::of(reduced.value.as<float>() != 0)
+                                                : Number::of(static_cast<int>(reduced.value.as<Index>()));
   return reduced;
 }
 
 Value reduce_each(Each each, Reduction reduction, const Operand& x) {
   Value result = reduce_lines(each, reduction, x, false);
-  return compares_bools(reduction, x) ? convert(x.type, operand_of(std::move(result))) : result;
+  return reduced_as(reduction, x.type) != x.type ? convert(x.type, operand_of(std::move(result))) : result;
 }
 
 Value locate_in_rows(Reduction reduction, const Operand& x) { return reduce_lines(Each::row, reduction, x, true); }
 
 Number squared_sum(const Operand& x) {
+  if (const auto sum = small_sum(Op::abs2, x, x)) return *sum;
   // Used at once, so it needs no snapshot.
   const Value terms = x.value ? make_step(Op::abs2, real_type(x.type), *x.value) : transform(Op::abs2, x);
   return reduce(Reduction::sum, operand_of(terms)).value;

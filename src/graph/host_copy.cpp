@@ -1,6 +1,7 @@
 #include "src/graph/host_copy.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "eigenlift/core/errors.hpp"
@@ -8,9 +9,51 @@
 #include "src/graph/sides.hpp"
 #include "src/ops/arrays.hpp"
 #include "src/runtime/context.hpp"
+#include "src/runtime/fork.hpp"
 
 namespace eigenlift::detail {
 namespace {
+
+/// The host copies whose pages can be protected, by their ends.
+struct PagedCopies {
+  static PagedCopies& all() {
+    static auto* const copies = new PagedCopies();  // A global matrix may outlive any static object.
+    return *copies;
+  }
+  static std::uintptr_t end_of(const View& memory) {
+    return reinterpret_cast<std::uintptr_t>(memory.data) + memory.bytes();
+  }
+
+  struct Entry {
+    std::uintptr_t start;
+    std::weak_ptr<Node> node;
+  };
+  Mutex mutex;
+  std::map<std::uintptr_t, Entry> entries;
+  std::atomic<std::size_t> count = 0;  ///< So that most programs take no lock.
+};
+
+void list_pages(const View& memory, const std::shared_ptr<Node>& node) {
+  PagedCopies& copies = PagedCopies::all();
+  const std::lock_guard lock(copies.mutex);
+  copies.entries[PagedCopies::end_of(memory)] = {reinterpret_cast<std::uintptr_t>(memory.data), node};
+  copies.count = copies.entries.size();
+}
+
+void unlist_pages(const View& memory) {
+  PagedCopies& copies = PagedCopies::all();
+  const std::lock_guard lock(copies.mutex);
+  copies.entries.erase(PagedCopies::end_of(memory));
+  copies.count = copies.entries.size();
+}
+
+std::shared_ptr<Node> owner_of_page(std::uintptr_t address) {
+  PagedCopies& copies = PagedCopies::all();
+  if (copies.count == 0) return nullptr;
+  const std::lock_guard lock(copies.mutex);
+  const auto next = copies.entries.upper_bound(address);
+  return next != copies.entries.end() && next->second.start <= address ? next->second.node.lock() : nullptr;
+}
 
 void set_protection(HostCopy& copy, Protection protection) {
   if (copy.pinned || copy.protection == protection) return;
@@ -60,6 +103,7 @@ Array device_copy_beside(const Array& memory, const Array& on_device, bool share
 }  // namespace
 
 HostCopy::~HostCopy() {
+  if (memory.bytes() > most_unpaged_bytes) unlist_pages(memory);
   try {
     set_protection(*this, Protection::read_write);
   } catch (const std::exception&) {
@@ -91,6 +135,7 @@ std::shared_ptr<Node> attach_host_copy(const std::shared_ptr<Node>& node, bool s
   auto copy = std::make_unique<HostCopy>(memory, gates);
   copy->pinned = memory.bytes() <= most_unpaged_bytes;
   std::shared_ptr<Node> owner = shared ? make_node(Op::stored, node->type, node->rows, node->cols).node : node;
+  if (!copy->pinned) list_pages(memory, owner);
   Storage& storage = *owner->storage;
   storage.blank = old.blank;
   storage.counted = old.counted;
@@ -132,6 +177,13 @@ void open_host_copy(Node& node, const Pointer& wanted) {
   Gates::write(gates.pinned, copy.pinned);
   Gates::write(gates.readers, copy.visitor);
   if (wanted.writes) Gates::write(gates.writers, copy.visitor);
+}
+
+void pin_any_host_copy(const void* address, const Pointer& wanted) {
+  const std::shared_ptr<Node> node = owner_of_page(reinterpret_cast<std::uintptr_t>(address));
+  if (!node) return;
+  const OperationScope scope(wanted.operation, current_context().host_side());
+  open_host_copy(*node, wanted);
 }
 
 void detach_host_copy(Node& node) {
@@ -241,10 +293,13 @@ std::shared_ptr<Node> shadow_of(Node& node, const Window& window) {
   return copy.shadow;
 }
 
-bool lies_in_host_copy(const View& memory, const Value& value) {
-  if (value.node->op != Op::stored) return false;
+View users_memory(const Value& value) {
+  if (value.node->op != Op::stored || value.rows() == 0 || value.cols() == 0) return {};
   const Stored stored(value);
-  return stored.storage().host_copy && spans_meet(memory, stored.storage().host_copy->memory);
+  const Storage& storage = stored.storage();
+  if (storage.host_copy) return stored.view(storage.host_copy->memory);
+  if (stored.node().access == Access::ours) return {};
+  return stored.view(storage.is_on_host() ? storage.on_host : storage.on_device);
 }
 
 }  // namespace eigenlift::detail

@@ -25,6 +25,9 @@ void note_visit(HostCopy& copy);
 /// Makes the host copy current, and opens its gates to this thread. It takes the lock.
 void open_host_copy(Node& node, const Pointer& wanted);
 
+/// The same for the matrix, if any, whose pages have this address. It takes the lock.
+void pin_any_host_copy(const void* address, const Pointer& wanted);
+
 /// Makes the node an ordinary one again.
 void detach_host_copy(Node& node);
 
@@ -60,7 +63,7 @@ bool needs_shadow(const Storage& storage, const Device& device);
 /// alone is cheaper.
 std::shared_ptr<Node> shadow_of(Node& node, const Window& window);
 
-/// Whether host memory lies in the host copy of a value's node. It takes the lock.
-bool lies_in_host_copy(const View& memory, const Value& value);
+/// The memory of a value if the user can have pointers into it, and otherwise an empty view. It takes the lock.
+View users_memory(const Value& value);
 
 }  // namespace eigenlift::detail

@@ -13,8 +13,9 @@ namespace eigenlift::detail {
 /// Who can write to a stored node's memory without our knowledge. Such a node is copied where another is shared.
 enum class Access {
   ours,
-  exposed,  ///< The user has been given a pointer to it.
-  borrowed  ///< It is the user's.
+  exposed,   ///< The user has been given a pointer to it.
+  borrowed,  ///< It is the user's, on a device.
+  mapped     ///< It is the user's, on the host, and never has a copy on a device.
 };
 
 class LazyMetric;
@@ -69,6 +70,8 @@ struct Node {
   std::mutex mirror_mutex;
   std::unique_ptr<Mirror> mirror;
 };
+
+inline bool is_users(const Node& node) { return node.access == Access::borrowed || node.access == Access::mapped; }
 
 /// A new node, seen whole.
 Value make_node(Op op, ScalarType type, Index rows, Index cols);

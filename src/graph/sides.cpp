@@ -42,6 +42,7 @@ Array on_host_side(Device& side, const Stored& stored) {
 Array on_device_side(Device& device, const Stored& stored) {
   Node& node = stored.node();
   Storage& storage = stored.storage();
+  if (node.access == Access::mapped) return transferred(stored.part(storage.on_host), device);
   if (is_pinned(storage) && !storage.is_on_host()) bring_to_host(node);
   close_write_gate(storage);
   storage.upkeep = 0;

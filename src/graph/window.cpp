@@ -35,6 +35,12 @@ void throw_no_coefficient(const Window& window, Index index) {
   throw ShapeError(message("a ", shape(window), " matrix has no coefficient ", index));
 }
 
+void throw_bad_shape(const char* function, Index rows, Index cols, const char* needed) {
+  throw ShapeError(message(function, ": needs ", needed, ", but got a ", shape(rows, cols), " matrix"));
+}
+
+void throw_misuse(const char* function, const char* fault) { throw ArgumentError(message(function, ": ", fault)); }
+
 void throw_bad_list(const Window& window, const char* fault) {
   throw ShapeError(message("<<: the list for a ", shape(window), " matrix has ", fault));
 }

@@ -13,6 +13,7 @@ namespace {
 /// Whether a device's write to a window is passed on to the host copy at once, where it might instead make it stale.
 bool goes_through(Node& node, const Window& window) {
   const Storage& storage = *node.storage;
+  if (node.access == Access::mapped) return true;
   if (!storage.host_copy || !storage.is_on_host() || storage.host_copy->unseen) return false;
   return storage.host_copy->pinned || !deserves_whole(node, window);
 }

@@ -1,6 +1,7 @@
 // What a back end does coefficient by coefficient.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "eigenlift/core/view.hpp"
@@ -43,6 +44,12 @@ class ElementwiseBackend {
 
   /// Row r of `to` is the sum of the rows of `from` whose index is r, on the same terms.
   virtual void scatter_add(Device& device, const View& from, const View& indices, const View& to) = 0;
+
+  /// Fills a matrix with the numbers that belong to a seed, which are the same on every back end.
+  virtual void randomize(const View& to, std::uint64_t seed) = 0;
+
+  /// Fills a column with evenly spaced numbers.
+  virtual void space(const View& to, Number low, Number high) = 0;
 
   /// Zeroes all but one part.
   virtual void keep(const View& matrix, Part part) = 0;

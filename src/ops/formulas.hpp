@@ -74,6 +74,23 @@ EIGENLIFT_HOST_DEVICE T power(T a, T b) {
 }
 // clang-format on
 
+/// NaN stays.
+template <class T>
+EIGENLIFT_HOST_DEVICE T sign_of(T a) {
+  return a > 0 ? T(1) : a < 0 ? T(-1) : a + T(0);
+}
+
+/// The C library's `lgamma` writes to a global variable.
+template <class T>
+EIGENLIFT_HOST_DEVICE T log_gamma(T a) {
+#ifdef __CUDA_ARCH__
+  return std::lgamma(a);
+#else
+  int sign = 0;
+  return static_cast<T>(lgamma_r(a, &sign));
+#endif
+}
+
 template <class T>
 EIGENLIFT_HOST_DEVICE T log_one_plus(T a) {
   if constexpr (has_parts<T>) {

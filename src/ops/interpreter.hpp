@@ -45,7 +45,9 @@ EIGENLIFT_HOST_DEVICE void with_held(ScalarType type, F f) {
       if constexpr (complex) return f(Held<ScalarType::complex128, typename Lanes::template Complex<double>>());
       else break;
     case ScalarType::float64: if constexpr (wide) return f(Held<ScalarType::float64, double>()); else break;
-    case ScalarType::index: if constexpr (wide) return f(Held<ScalarType::index, Index>()); else break;
+    case ScalarType::index: case ScalarType::int32:
+      if constexpr (wide) return f(Held<ScalarType::index, Index>());
+      else break;
     case ScalarType::float32: case ScalarType::boolean: break;
   }
   // clang-format on
@@ -53,11 +55,12 @@ EIGENLIFT_HOST_DEVICE void with_held(ScalarType type, F f) {
 }
 
 #define EIGENLIFT_ROW(...) +1  // NOLINT(bugprone-macro-parentheses)
+constexpr int common_count = 0 EIGENLIFT_COMMON_OPERATIONS(EIGENLIFT_ROW);
 constexpr int operation_count = 0 EIGENLIFT_OPERATIONS(EIGENLIFT_ROW);
 #undef EIGENLIFT_ROW
 
-/// Calls `f(std::integral_constant<Op, op>)` for an operation of the table, which it finds by bisecting the rows.
-template <int First = 0, int Last = operation_count - 1, class F>
+/// Calls `f(std::integral_constant<Op, op>)` for an operation among some rows of the table, which it bisects.
+template <int First = 0, int Last = common_count - 1, class F>
 EIGENLIFT_HOST_DEVICE void with_op(Op op, F f) {
   if constexpr (First == Last) {
     f(std::integral_constant<Op, Op(First)>());
@@ -68,7 +71,13 @@ EIGENLIFT_HOST_DEVICE void with_op(Op op, F f) {
 }
 
 template <class T>
-using HeldAs = std::conditional_t<std::is_same_v<T, bool>, float, T>;
+EIGENLIFT_OUT_OF_LINE T rare_formula(Op op, T a, T b) {
+  with_op<common_count, operation_count - 1>(op, [&](auto row) { a = formulas::inlined<decltype(row)::value>(a, b); });
+  return a;
+}
+
+template <class T>
+using HeldAs = std::conditional_t<std::is_same_v<T, bool>, float, std::conditional_t<std::is_same_v<T, int>, Index, T>>;
 
 template <class Lanes>
 class Interpreter {
@@ -113,6 +122,9 @@ class Interpreter {
  private:
   template <class F>
   static EIGENLIFT_HOST_DEVICE void with_stored(ScalarType type, F f) {
+    if constexpr (Lanes::types != TypeSet::floats) {
+      if (type == ScalarType::int32) return f(Tag<int>());
+    }
     type == ScalarType::boolean ? f(Tag<bool>()) : with_held<Lanes>(type, f);
   }
 
@@ -145,6 +157,9 @@ class Interpreter {
   static EIGENLIFT_HOST_DEVICE void compute(const Step& step, int count, Lanes& top, const Lanes& operand) {
     with_held<Lanes>(step.type, [&](auto held) {
       using Type = decltype(held);
+      if constexpr (std::is_floating_point_v<typename Type::type>) {
+        if (int(step.op) >= common_count) return apply_rare<typename Type::type>(step.op, count, top, operand);
+      }
       with_op(step.op, [&](auto op) {
         if constexpr (Type::template accepts<decltype(op)::value>)
           apply<decltype(op)::value, typename Type::type>(count, top, operand);
@@ -158,6 +173,13 @@ class Interpreter {
     Lanes::for_each(count, [&](int r) {
       const auto result = formula<op>(top.template get<T>(r), arity == 1 ? T() : operand.template get<T>(r));
       top.set(r, static_cast<HeldAs<std::remove_const_t<decltype(result)>>>(result));
+    });
+  }
+
+  template <class T>
+  static EIGENLIFT_HOST_DEVICE void apply_rare(Op op, int count, Lanes& top, const Lanes& operand) {
+    Lanes::for_each(count, [&](int r) {
+      top.set(r, rare_formula(op, top.template get<T>(r), op == Op::atan2 ? operand.template get<T>(r) : T()));
     });
   }
 

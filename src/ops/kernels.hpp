@@ -7,6 +7,7 @@
 
 #include "src/ops/arrays.hpp"
 #include "src/ops/backend.hpp"
+#include "src/ops/generators.hpp"
 #include "src/ops/rows.hpp"
 #include "src/runtime/kernels.hpp"
 
@@ -69,6 +70,24 @@ class PortableElementwise : public ElementwiseBackend {
     kernel.first_round = false;
     const auto each = static_cast<double>(20 + std::min(chunk, from.rows / to.rows));
     run_kernel<Over::fields>(launcher_, {to.rows, to.cols, 1, each}, kernel, from, to);
+  }
+
+  void randomize(const View& to, std::uint64_t seed) override {
+    const auto kernel = [=] EIGENLIFT_KERNEL(auto a, Index i, Index j, Index /*member*/) {
+      a(i, j) = random_at<ScalarIn<decltype(a)>>(i, j, seed);
+    };
+    run_kernel<Over::scalars>(launcher_, extent_of(to), kernel, to);
+  }
+
+  void space(const View& to, Number low, Number high) override {
+    const Index size = to.rows;
+    const auto kernel = [=] EIGENLIFT_KERNEL(auto a, Index i, Index /*col*/, Index /*member*/) {
+      ScalarIn<decltype(a)> ends[2];
+      memcpy(static_cast<void*>(ends), low.bytes, sizeof(*ends));
+      memcpy(static_cast<void*>(ends + 1), high.bytes, sizeof(*ends));
+      a(i, 0) = spaced_at(i, size, ends[0], ends[1]);
+    };
+    run_kernel<Over::scalars>(launcher_, extent_of(to), kernel, to);
   }
 
   void keep(const View& matrix, Part part) override {

@@ -26,6 +26,7 @@ int count_inputs(const Pass& pass, Closer closer) {
 void Step::set_constant(ScalarType of, Number number) {
   source = Source::constant;
   if (of == ScalarType::boolean) number = Number::of(number.as<bool>() ? 1.0F : 0.0F);
+  if (of == ScalarType::int32) number = Number::of<Index>(number.as<int>());
   std::memcpy(constant, number.bytes, sizeof(constant));
 }
 
@@ -63,7 +64,8 @@ Step& Pass::append(Op op, ScalarType operands) {
 
 void Pass::admit(ScalarType scalar) {
   if (is_complex_type(scalar)) types = TypeSet::all;
-  if (types == TypeSet::floats && size_of(scalar) > Index{sizeof(float)}) types = TypeSet::reals;
+  if (types == TypeSet::floats && scalar != ScalarType::float32 && scalar != ScalarType::boolean)
+    types = TypeSet::reals;
 }
 
 Pass& Pass::read(const View& x) {

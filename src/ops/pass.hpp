@@ -19,7 +19,7 @@ struct Strides {
 };
 
 /// An instruction of a stack machine: top = op(top, operand). Op::stored pushes its operand instead, and Op::select
-/// also pops a condition. The machine holds a bool as the float 0 or 1.
+/// also pops a condition. The machine holds a bool as the float 0 or 1, and an int as an Index.
 struct Step {
   Op op;
   Source source;

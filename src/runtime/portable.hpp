@@ -50,6 +50,7 @@ auto with_type(ScalarType type, F& f) -> decltype(f(Tag<float>{})) {
     case ScalarType::complex64:  if constexpr (Complexes) return f(Tag<Complex<float>>{});  else break;
     case ScalarType::complex128: if constexpr (Complexes) return f(Tag<Complex<double>>{}); else break;
     case ScalarType::index:      if constexpr (Others) return f(Tag<Index>{}); else break;
+    case ScalarType::int32:      if constexpr (Others) return f(Tag<int>{});   else break;
     case ScalarType::boolean:    if constexpr (Others) return f(Tag<bool>{});  else break;
   }
   // clang-format on

@@ -1,4 +1,4 @@
-foreach(name drop_in eigenlift neighbors syntax)
+foreach(name classes drop_in eigenlift neighbors syntax)
   add_executable(bench_${name} ${name}.cpp)
   target_include_directories(bench_${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(bench_${name} PRIVATE eigenlift::eigenlift png)
@@ -12,4 +12,4 @@ target_compile_options(bench_eigen PRIVATE -march=native
                        "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-uninitialized>")
 target_link_libraries(bench_eigen PRIVATE Eigen3::Eigen OpenMP::OpenMP_CXX)
 
-add_custom_target(benchmarks DEPENDS bench_drop_in bench_eigenlift bench_neighbors bench_syntax bench_eigen)
+add_custom_target(benchmarks DEPENDS bench_classes bench_drop_in bench_eigenlift bench_neighbors bench_syntax bench_eigen)

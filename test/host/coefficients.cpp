@@ -159,9 +159,9 @@ TEST_CASE(a_strict_context_allows_what_needs_no_download) {
     g *= 2;
     CHECK_ERROR(g(1, 2), HostFallback, "coefficient access", "363 x 363");
     CHECK_ERROR(g.data(), HostFallback, "data()");
-    CHECK_ERROR(g.col(0).prod(), HostFallback, "prod()", "363 x 1");
-    CHECK_ERROR(MatrixXd(g.array().floor()), HostFallback, "floor()");
-    CHECK_ERROR(g.ldlt(), HostFallback, "ldlt()");
+    CHECK_ERROR(g.col(0).isOnes(), HostFallback, "isOnes()", "363 x 1");
+    CHECK_ERROR(MatrixXd(g.array().rint()), HostFallback, "rint()");
+    CHECK_ERROR(g.ldlt().vectorD(), HostFallback, "vectorD()");
     BOOST_TEST(g.sum() == 6);
   });
 }

@@ -1,5 +1,5 @@
 # Each C++ block of the README and the manual becomes a test case, in which fixture.hpp's matrices are in scope.
-# One with a main function becomes a program.
+# One with a main function becomes a program, and the Python module is compiled where pybind11 is found.
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/doc/*.md)
 list(APPEND pages ${PROJECT_SOURCE_DIR}/README.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
@@ -21,6 +21,8 @@ foreach(page IN LISTS pages)
       target_link_libraries(${name} PRIVATE eigenlift::eigenlift)
       add_test(NAME manual/${name} COMMAND ${name})
       set_tests_properties(manual/${name} PROPERTIES PASS_REGULAR_EXPRESSION "is 0 from itself.*density is 0[.]")
+    elseif(code MATCHES "PYBIND11_MODULE")
+      file(CONFIGURE OUTPUT binding.cpp CONTENT "@program@" @ONLY)
     elseif(code MATCHES "el::mpi")
       string(APPEND mpi_code "${code}")
     else()
@@ -35,6 +37,17 @@ set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/manual.cpp TARGET_DIRECT
                             PROPERTIES COMPILE_OPTIONS "-O0;-Wno-unused-variable;-Wno-unused-but-set-variable")
 add_suite(cpu/manual cpu/manual)
 add_suite(cuda/manual cuda/manual)
+
+find_package(Python QUIET COMPONENTS Interpreter Development.Module)
+if(Python_FOUND)
+  find_package(pybind11 QUIET CONFIG)
+endif()
+if(pybind11_FOUND)
+  add_library(binding OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/binding.cpp)
+  target_compile_options(binding PRIVATE -O0)
+  target_link_libraries(binding PRIVATE eigenlift::eigenlift pybind11::headers Python::Module)
+  add_dependencies(eigenlift_tests binding)
+endif()
 
 if(TARGET eigenlift_mpi_tests)
   file(CONFIGURE OUTPUT mpi/manual.cpp @ONLY CONTENT

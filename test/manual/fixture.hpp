@@ -1,6 +1,7 @@
 // What the manual's snippets take for granted.
 #pragma once
 
+#include <Eigen/Cholesky>
 #include <iostream>
 #include <vector>
 

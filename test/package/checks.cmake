@@ -64,6 +64,21 @@ add_refusal_test(MIXED_SCALARS "does not mix scalar types")
 add_refusal_test(INTEGER_POINTS "distances take float or double")
 add_refusal_test(INTEGER_SOLVE "linear algebra takes float, double")
 add_refusal_test(CONST_VIEW "is read-only")
+add_refusal_test(CONST_REF "take Ref<const GpuMatrix<T>>")
+add_refusal_test(WRITTEN_BASE "take Eigen::Ref<GpuMatrix<T>> or PlainObjectBase<D>&")
+add_refusal_test(NAMED_BLOCK "cannot name a device matrix: write auto")
+add_refusal_test(OTHER_SCALAR "keep Eigen's types for others")
+
+find_program(GDB gdb)
+if(GDB)
+  add_executable(debugged ${package}/debugged.cpp)
+  target_compile_options(debugged PRIVATE -g -O0)
+  target_link_libraries(debugged PRIVATE eigenlift::eigenlift)
+  add_test(NAME package/gdb COMMAND ${GDB} -nx -batch -x ${prefix}/share/eigenlift/printers.py -ex "break stop" -ex run
+                                    -ex up -ex "print matrix" -ex "print column" -ex "print expression" $<TARGET_FILE:debugged>)
+  set_tests_properties(package/gdb PROPERTIES FIXTURES_REQUIRED installed SKIP_REGULAR_EXPRESSION "ptrace|scripting"
+    PASS_REGULAR_EXPRESSION "2 x 2 float32\n1 2\n3 4\n.*2 x 1 float32\n2\n4\n.*1 x 2 float32\n4 8\n")
+endif()
 
 # These are built above by other commands. The target only shows them to clang-tidy.
 add_library(package_sources OBJECT EXCLUDE_FROM_ALL ${package}/consumer.cpp ${package}/refused.cpp)

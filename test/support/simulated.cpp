@@ -94,6 +94,8 @@ class SimulatedDevice final : public Device, ElementwiseBackend {
   void scatter_add(Device& device, const View& from, const View& indices, const View& to) override {
     kernels_.scatter_add(device, own(from), own(indices), own(to));
   }
+  void randomize(const View& to, std::uint64_t seed) override { kernels_.randomize(own(to), seed); }
+  void space(const View& to, Number low, Number high) override { kernels_.space(own(to), low, high); }
   void keep(const View& matrix, Part part) override { kernels_.keep(own(matrix), part); }
   void scale(const View& matrix, int exponent) override { kernels_.scale(own(matrix), exponent); }
   Survey survey(const View& matrix, Part part) override { return kernels_.survey(own(matrix), part); }

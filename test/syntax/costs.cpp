@@ -185,8 +185,7 @@ TEST_CASE(the_rest_of_eigen_is_a_counted_fallback) {
   el::reset_stats();
   BOOST_CHECK(g.ldlt().vectorD() == h.ldlt().vectorD());
   BOOST_CHECK(moved(0, 1, 1));
-  BOOST_CHECK(same(g.rowwise().prod(), h.rowwise().prod()));
-  BOOST_CHECK(g.col(0).head<3>().cross(g.block<3, 1>(0, 1)) == Eigen::Vector3d(1, -4, 11));
+  BOOST_CHECK(same(g.array().asinh(), h.array().asinh()));
   BOOST_TEST(g.triangularView<Eigen::Lower>().determinant() == 24);
   BOOST_CHECK(moved(0, 0, 0));
 
@@ -195,18 +194,19 @@ TEST_CASE(the_rest_of_eigen_is_a_counted_fallback) {
   BOOST_CHECK(kept == 0 && std::max(g(0, 1), -1.0) == 0);
   in_strict_context([&] {
     g.setOnes();
-    CHECK_ERROR(g.ldlt(), HostFallback, "strict", "to_host()");
-    CHECK_ERROR(g.prod(), HostFallback, "strict", "to_host()");
+    CHECK_ERROR(g.ldlt().vectorD(), HostFallback, "strict", "to_host()");
+    CHECK_ERROR(g.isOnes(), HostFallback, "strict", "to_host()");
   });
 }
 
 TEST_CASE(eigens_expressions_that_copy_their_operand_are_counted_too) {
   const MatrixXd h = gaussian<double>(3, 3, 6);
-  Gpu g = h;
+  const Gpu device = h;
+  const auto& g = static_cast<const Gpu::Leaf&>(device);  // What a function template sees.
   in_strict_context([&] {
     CHECK_ERROR(Gpu(g.colwise().homogeneous()), HostFallback, "strict");
     CHECK_ERROR(VectorXd(g.col(0).homogeneous()), HostFallback, "strict");
-    CHECK_ERROR(MatrixXd(g.derived() * g.derived()), HostFallback, "strict");
+    CHECK_ERROR(MatrixXd(g * g), HostFallback, "strict");
   });
   el::reset_stats();
   BOOST_CHECK(same(g.colwise().homogeneous(), h.colwise().homogeneous()));
@@ -218,7 +218,7 @@ TEST_CASE(eigens_decompositions_download_once) {
   in_strict_context([&] {
     Gpu g = h;
     BOOST_CHECK(Eigen::LLT<MatrixXd>(g).matrixLLT() == h.llt().matrixLLT() && moved(1, 1));
-    CHECK_ERROR(g.prod(), HostFallback, "strict");
+    CHECK_ERROR(g.isOnes(), HostFallback, "strict");
     g *= 4;
     BOOST_CHECK(Eigen::LDLT<MatrixXd>(g).vectorD() == 4 * h.ldlt().vectorD() && moved(0, 1));
     BOOST_CHECK(Eigen::LLT<MatrixXd>(std::as_const(g)).matrixL()(0, 0) == 4 && moved(0, 0));

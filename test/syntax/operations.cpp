@@ -35,7 +35,8 @@ TEST_CASE(masks_indices_and_casts) {
     SHOW(mask.count(), mask.any(), mask.all(), mask.rowwise().count(), mask.template cast<double>() * x);
     SHOW(mask.select(a, host), mask.select(x, 1), mask.select(0.5, x), a.template cast<float>());
     SHOW((k.array() == 1).count(), (k.array() != 0).select(x, -x), (k.array() < 0).select(-k, 7), k.sum());
-    SHOW((3 * a).template cast<Index>() - k, k.template cast<double>(), k.template cast<int>(), k.colwise().maxCoeff());
+    SHOW((3 * a).template cast<Index>() - k, k.template cast<double>(), k.template cast<short>(),
+         k.colwise().maxCoeff());
   };
   check_both(0, text, gaussian<double>(37, 21, 1), Matrix<Index>((2 * host).cast<Index>()));
 }

@@ -2,6 +2,8 @@
 // use. Every function throws ShapeError for shapes that do not fit, before it uploads anything.
 #pragma once
 
+#include <cstdint>
+
 #include "eigenlift/core/graph.hpp"
 
 namespace eigenlift::detail {
@@ -12,6 +14,10 @@ Value snapshot(const Operand& x);
 Value constant(ScalarType type, Index rows, Index cols, Number number);
 Value identity(ScalarType type, Index rows, Index cols);
 
+/// These are stored at once. The second is a column.
+Value random_matrix(ScalarType type, Index rows, Index cols, std::uint64_t seed);
+Value evenly_spaced(ScalarType type, Index size, Number low, Number high);
+
 /// Coefficient-wise steps. Where a real operand meets a complex one, it becomes complex.
 Value transform(Op op, const Operand& x);
 Value combine(Op op, const Operand& a, const Operand& b);
@@ -20,6 +26,11 @@ Value choose(const Operand& condition, const Operand& then, const Operand& other
 
 /// Copies of x, `down` below each other and `across` side by side.
 Value replicate(const Operand& x, Index down, Index across);
+
+/// Copies of x with its rows or columns in the opposite order, and with its coefficients in another shape, column by
+/// column.
+Value reversed(const Operand& x, bool rows, bool cols);
+Value reshaped(const Operand& x, Index rows, Index cols);
 
 /// What a partial reduction or a broadcast treats as one vector.
 enum class Each { column, row };
@@ -67,6 +78,9 @@ Reduced reduce(Reduction reduction, const Operand& x, Nans nans = Nans::win);
 /// Reduces each column into a row vector, or each row into a column vector.
 Value reduce_each(Each each, Reduction reduction, const Operand& x);
 
+/// The product of each column or row.
+Value product_of_each(Each each, const Operand& x);
+
 /// Whether real or complex numbers have no infinity or NaN among them. Waits for the answer.
 bool all_finite(const Operand& x);
 
@@ -92,6 +106,8 @@ Number only_coefficient(const Operand& x);
 
 /// These throw ArgumentError for an index that names no row.
 Value gather(const Operand& x, const Operand& indices);
+/// The same for `x(indices, all)` or `x(all, indices)`, which throw ShapeError as any other index does.
+Value pick(const Operand& x, Each each, const Operand& indices);
 Value scatter_add(const Operand& x, const Operand& indices, Index rows);
 
 }  // namespace eigenlift::detail

@@ -61,7 +61,7 @@ struct Operand {
 enum class KeptPointers { may_reach_it, do_not_reach_it };
 
 /// A window on a slot, which holds a matrix's present node and is shared with its views; or a window on a node that
-/// is always the same, for an expression or the user's own memory.
+/// is always the same, for an expression or the user's device memory; or a window on the user's host memory.
 ///
 /// When two matrices exchange storage, Eigen's blocks go with the storage, since they hold a pointer into it. Its other
 /// views, such as `A.transpose()` and `A.array()`, stay with the matrix. So a block holds the slot, while a matrix and
@@ -78,12 +78,21 @@ class Place {
   /// A whole matrix, from a result of `store`. `by_rows` is its storage order.
   static Place anchored(Value stored, bool by_rows);
 
+  /// Host memory. Such a place owns nothing, so that an Eigen::Map can be made anew where it stands. If the memory is
+  /// a matrix's host copy, that is kept current from now on, as after `data()`.
+  static Place mapped(const View& memory, bool writes);
+
   ScalarType type() const { return type_; }
   const Window& window() const { return window_; }
   bool conjugated() const { return conjugated_; }
 
   /// Those of the slot, or null if there is none.
   Gates* gates() const { return (anchor_ ? *anchor_ : slot_).get(); }
+
+  bool is_mapped() const { return mapped_; }
+
+  /// Whether its coefficients can have addresses on the host.
+  bool is_addressable() const { return mapped_ || gates() != nullptr; }
 
   /// Its node, if it has no slot and is not an empty matrix.
   const std::shared_ptr<Node>& fixed_node() const { return node_; }
@@ -143,6 +152,9 @@ class Place {
   /// Writes through the window. Throws ShapeError unless the shapes agree.
   void write(Operand source) const;
 
+  /// The same for only the real or the imaginary parts, which `part` names.
+  void write_parts(Op part, Operand source) const;
+
   /// `*this op= source`, in place.
   void update(Op op, Operand source) const;
 
@@ -168,6 +180,7 @@ class Place {
   /// Throws ArgumentError if there is no slot.
   template <class T>
   T* find(Cell shown, const char* operation, bool writes, bool pins) const {
+    if (mapped_) return static_cast<T*>(memory_) + window_.at(shown).row;
     const std::uintptr_t thread = Gates::this_thread();
     const Gates* const own = gates();
     const bool may_pass = own != nullptr && (!pins || (!conjugated_ && Gates::read(own->pinned)));
@@ -188,14 +201,17 @@ class Place {
   [[noreturn, gnu::cold]] static void throw_failure_to_open();
 
   std::shared_ptr<Node> node() const;
+  Window window_on_node() const { return mapped_ ? Window{window_.rows, window_.cols} : window_; }
   bool anchors(const Window& shape) const;
   void replace(Value stored);
 
   Window window_;
-  // At most one of these three is set.
+  // At most one of these four is set.
   std::shared_ptr<Anchor> anchor_;
   std::shared_ptr<Gates> slot_;
   std::shared_ptr<Node> node_;
+  void* memory_ = nullptr;  ///< The window's rows are then offsets from it.
+  bool mapped_ = false;
   ScalarType type_;
   bool conjugated_ = false;
   bool by_rows_ = false;
@@ -222,6 +238,9 @@ void download(const Value& source, const std::function<View()>& destination);
 /// The value on the host, from a cache. The first fallback to read what was put there is counted, under this name.
 HostArray mirror(const Value& value, const char* operation, bool is_fallback = true);
 
+/// Whether a matrix is so small, and already on the host of an automatic context, that Eigen's own code is quickest.
+bool is_small_on_host(const Place& matrix);
+
 /// Throws ShapeError, for a value of the first shape and a destination that needs the second (negative for any).
 [[noreturn]] void throw_cannot_assign(Index rows, Index cols, Index needed_rows, Index needed_cols);
 
@@ -230,6 +249,12 @@ HostArray mirror(const Value& value, const char* operation, bool is_fallback = t
 
 /// Throws ShapeError, for a row of a list of lists whose length is not that of the first.
 [[noreturn]] void throw_ragged(Index row, Index length, Index first_length);
+
+/// Throws ShapeError, for an operand that is not as `needed` says.
+[[noreturn]] void throw_bad_shape(const char* function, Index rows, Index cols, const char* needed);
+
+/// Throws ArgumentError.
+[[noreturn]] void throw_misuse(const char* function, const char* fault);
 
 /// Throws ShapeError unless `index` is one of `count` members.
 void check_member(Index index, Index count);

@@ -28,13 +28,20 @@ std::complex<double> inner_product(const Operand& x, const Operand& y);
 using Factors = FactorsIn<Value>;
 
 Factors factorize(Method method, const Operand& a);
-Value solve_factorized(const Factors& factors, const Operand& b);
+/// X with A X = B, or for a square A, with Aᴴ X = B. For QR factors of any shape, the latter gives the least norm.
+Value solve_factorized(const Factors& factors, const Operand& b, bool adjoint = false);
 Value invert_factorized(const Factors& factors);
-Value cholesky_factor(const Factors& factors);
-double cholesky_log_determinant(const Factors& factors);
-std::complex<double> lu_determinant(const Factors& factors);
+/// The factors as LAPACK packs them, at the matrix's own scale.
+Value packed_factors(const Factors& factors);
+/// Of a square matrix: det A, or that over its size; and log |det A|.
+std::complex<double> determinant_of(const Factors& factors, bool sign_only = false);
+double log_determinant_of(const Factors& factors);
+/// Writes the row that each of LU's steps exchanged with its own.
+void read_swaps(const Factors& factors, Index* rows);
 Value qr_orthogonal(const Factors& factors);
 Value qr_triangular(const Factors& factors);
+/// Q B or Qᴴ B, with the square Q of the first `count` reflectors.
+Value qr_multiply(const Factors& factors, Index count, const Operand& b, bool adjoint);
 
 Value solve_square(Method method, const Operand& a, const Operand& b);
 Value solve_triangular(const Operand& a, Triangle triangle, Diagonal diagonal, const Operand& b);

@@ -6,7 +6,7 @@
 // An operation is one row. Its formula is an expression of the operands a and b, in terms of src/ops/formulas.hpp.
 // Bools are held as 0 and 1, so for them `min` is "and" and `max` is "or". The order of the rows means nothing.
 // clang-format off
-#define EIGENLIFT_OPERATIONS(ROW)                                                                  \
+#define EIGENLIFT_COMMON_OPERATIONS(ROW)                                                           \
   /*  name        arity  takes     gives    cost       formula */                                  \
   ROW(negate,     1,     numbers,  same,    low,       -a)                                         \
   ROW(square,     1,     numbers,  same,    low,       times(a, a))                                \
@@ -20,6 +20,10 @@
   ROW(tanh,       1,     floating, same,    high,      tanh(a))                                    \
   ROW(sin,        1,     floating, same,    high,      sin(a))                                     \
   ROW(cos,        1,     floating, same,    high,      cos(a))                                     \
+  ROW(sign,       1,     ordered,  same,    low,       sign_of(a))                                 \
+  ROW(floor,      1,     real,     same,    low,       std::floor(a))                              \
+  ROW(ceil,       1,     real,     same,    low,       std::ceil(a))                               \
+  ROW(round,      1,     real,     same,    low,       std::round(a))                              \
   ROW(real,       1,     complex,  real,    low,       a.real())                                   \
   ROW(imag,       1,     complex,  real,    low,       a.imag())                                   \
   ROW(conjugate,  1,     complex,  same,    low,       conjugate_if(true, a))                      \
@@ -35,6 +39,23 @@
   ROW(less_equal, 2,     ordered,  boolean, low,       a <= b)                                     \
   ROW(equal,      2,     all,      boolean, low,       a == b)                                     \
   ROW(not_equal,  2,     all,      boolean, low,       a != b)
+
+// These share one call that is out of line, so that they add nothing to the code of a GPU's kernels.
+#define EIGENLIFT_RARE_OPERATIONS(ROW)                                                             \
+  ROW(tan,        1,     real,     same,    high,      std::tan(a))                                \
+  ROW(asin,       1,     real,     same,    high,      std::asin(a))                               \
+  ROW(acos,       1,     real,     same,    high,      std::acos(a))                               \
+  ROW(atan,       1,     real,     same,    high,      std::atan(a))                               \
+  ROW(sinh,       1,     real,     same,    high,      std::sinh(a))                               \
+  ROW(cosh,       1,     real,     same,    high,      std::cosh(a))                               \
+  ROW(expm1,      1,     real,     same,    high,      std::expm1(a))                              \
+  ROW(log2,       1,     real,     same,    high,      std::log2(a))                               \
+  ROW(log10,      1,     real,     same,    high,      std::log10(a))                              \
+  ROW(erf,        1,     real,     same,    high,      std::erf(a))                                \
+  ROW(lgamma,     1,     real,     same,    high,      log_gamma(a))                               \
+  ROW(atan2,      2,     real,     same,    high,      std::atan2(a, b))
+
+#define EIGENLIFT_OPERATIONS(ROW) EIGENLIFT_COMMON_OPERATIONS(ROW) EIGENLIFT_RARE_OPERATIONS(ROW)
 // clang-format on
 
 namespace eigenlift::detail {
@@ -46,6 +67,12 @@ enum class Op : unsigned char {
   // Steps that change or mix types.
   cast,
   select,
+  // `transform` writes these in terms of the table, so no node has them.
+  cube,
+  reciprocal,
+  logistic,
+  is_nan,
+  is_inf,
   // Leaves.
   stored,
   constant,
@@ -56,7 +83,7 @@ enum class Op : unsigned char {
 };
 
 struct OpTraits {
-  enum class Takes { all, numbers, ordered, floating, complex };
+  enum class Takes { all, numbers, ordered, floating, real, complex };
   enum class Gives { same, real, boolean };
   /// A GPU kernel repeats a step for each coefficient that a thread holds. So it inlines those of low cost, and those
   /// of moderate cost on reals, and calls the others.
@@ -78,6 +105,10 @@ constexpr OpTraits traits_of(Op op) {
     // clang-format off
     case Op::cast: return {1};
     case Op::select: return {3};
+    case Op::cube: return {1, OpTraits::Takes::numbers};
+    case Op::reciprocal: return {1, OpTraits::Takes::numbers};
+    case Op::logistic: return {1, OpTraits::Takes::real};
+    case Op::is_nan: case Op::is_inf: return {1, OpTraits::Takes::numbers, OpTraits::Gives::boolean};
     case Op::stored: case Op::constant: case Op::small: case Op::side: case Op::distance: case Op::product: return {0};
       // clang-format on
   }  // NOLINTEND(bugprone-branch-clone)
@@ -93,6 +124,7 @@ constexpr bool takes(Op op, ScalarType type) {
     case OpTraits::Takes::numbers:  return field != Field::boolean;
     case OpTraits::Takes::ordered:  return field != Field::complex;
     case OpTraits::Takes::floating: return field == Field::real || field == Field::complex;
+    case OpTraits::Takes::real:     return field == Field::real;
     case OpTraits::Takes::complex:  return field == Field::complex;
   }
   // clang-format on

@@ -11,20 +11,22 @@ namespace eigenlift::detail {
 using Index = std::ptrdiff_t;
 static_assert(sizeof(Index) == 8, "eigenlift needs a 64-bit target");
 
-enum class ScalarType : unsigned char { float32, float64, complex64, complex128, index, boolean };
+enum class ScalarType : unsigned char { float32, float64, complex64, complex128, index, int32, boolean };
 
 template <class T>
 inline constexpr bool is_real = std::is_same_v<T, float> || std::is_same_v<T, double>;
 template <class T>
 inline constexpr bool is_complex = std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>;
 template <class T>
-inline constexpr bool is_storable = is_real<T> || is_complex<T> || std::is_same_v<T, Index> || std::is_same_v<T, bool>;
+inline constexpr bool is_storable =
+    is_real<T> || is_complex<T> || std::is_same_v<T, Index> || std::is_same_v<T, int> || std::is_same_v<T, bool>;
 
 template <class T>
 inline constexpr ScalarType scalar_type = std::is_same_v<T, float>                  ? ScalarType::float32
                                           : std::is_same_v<T, double>               ? ScalarType::float64
                                           : std::is_same_v<T, std::complex<float>>  ? ScalarType::complex64
                                           : std::is_same_v<T, std::complex<double>> ? ScalarType::complex128
+                                          : std::is_same_v<T, int>                  ? ScalarType::int32
                                           : std::is_same_v<T, bool>                 ? ScalarType::boolean
                                                                                     : ScalarType::index;
 
@@ -45,6 +47,7 @@ constexpr ScalarTraits traits_of(ScalarType type) {
     case ScalarType::complex64:  return {8,  Field::complex, ScalarType::float32, type};
     case ScalarType::complex128: return {16, Field::complex, ScalarType::float64, type};
     case ScalarType::index:      return {8,  Field::integer, type,                type};
+    case ScalarType::int32:      return {4,  Field::integer, type,                type};
     case ScalarType::boolean:    return {1,  Field::boolean, type,                type};
   }
   // clang-format on

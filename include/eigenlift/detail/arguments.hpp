@@ -29,79 +29,21 @@ Operand to_operand(const Eigen::DenseBase<Leaf<T, Rows, Cols, Kind>>& x) {
   return Operand(place_of(x.derived()));
 }
 
-template <class Derived>
-Operand to_operand(const Eigen::DenseBase<Derived>& x);
-
-/// Whether a host expression is an Identity, a Constant, a replicate, or arithmetic on those alone; and if so, how the
-/// device makes it.
+/// How the device computes one of Eigen's own expressions. lowering.hpp has the kinds of node that it knows.
 template <class X>
-struct Compact : std::false_type {};
-template <class X>
-struct Compact<const X> : Compact<X> {};
-
-template <class Functor, class Plain>
-struct Compact<Eigen::CwiseNullaryOp<Functor, Plain>> {
-  using T = typename Plain::Scalar;
-  static constexpr Op op = op_of<Functor, T>();
-  static constexpr bool value = op != Op::stored;
-  static Value make(const Eigen::CwiseNullaryOp<Functor, Plain>& x) {
-    if constexpr (op == Op::constant) {
-      return constant(scalar_type<T>, x.rows(), x.cols(), Number::of<T>(x.functor()()));
-    } else {
-      return identity(scalar_type<T>, x.rows(), x.cols());
-    }
-  }
+struct Lowering {
+  static constexpr bool reads_device = false;  ///< It leads to a device matrix through such nodes alone.
+  static constexpr bool is_compact = false;    ///< It is an Identity, a Constant, a replicate, or arithmetic on those.
 };
-
-template <class X, int Down, int Across>
-struct Compact<Eigen::Replicate<X, Down, Across>> : std::true_type {
-  static Value make(const Eigen::Replicate<X, Down, Across>& x) {
-    const auto& tile = x.nestedExpression();
-    if (x.size() == 0) return constant(scalar_type<typename X::Scalar>, x.rows(), x.cols(), {});
-    return replicate(to_operand(tile), x.rows() / tile.rows(), x.cols() / tile.cols());
-  }
-};
-
-template <class Functor, class X>
-struct Compact<Eigen::CwiseUnaryOp<Functor, X>> {
-  static constexpr bool value = Compact<X>::value && op_of<Functor, typename X::Scalar>() == Op::negate;
-  static Value make(const Eigen::CwiseUnaryOp<Functor, X>& x) {
-    return transform(Op::negate, to_operand(x.nestedExpression()));
-  }
-};
-
-template <class Functor, class L, class R>
-struct Compact<Eigen::CwiseBinaryOp<Functor, L, R>> {
-  static constexpr Op op = op_of<Functor, typename L::Scalar>();
-  static constexpr bool value =
-      Compact<L>::value && Compact<R>::value && op != Op::stored && takes(op, scalar_type<typename L::Scalar>);
-  static Value make(const Eigen::CwiseBinaryOp<Functor, L, R>& x) {
-    return combine(op, to_operand(x.lhs()), to_operand(x.rhs()));
-  }
-};
-
-template <class X, bool Transposes>
-struct CompactWrapper {
-  static constexpr bool value = Compact<X>::value;
-  template <class Wrapper>
-  static Value make(const Wrapper& x) {
-    const Operand inner = to_operand(x.nestedExpression());
-    return snapshot(Transposes ? transposed(inner) : inner);
-  }
-};
-template <class X>
-struct Compact<Eigen::ArrayWrapper<X>> : CompactWrapper<X, false> {};
-template <class X>
-struct Compact<Eigen::MatrixWrapper<X>> : CompactWrapper<X, false> {};
-template <class X>
-struct Compact<Eigen::Transpose<X>> : CompactWrapper<X, true> {};
 
 /// A host expression is read where it lies if it has strides. If not it is evaluated, once, when it is first needed.
 template <class Derived>
 Operand to_operand(const Eigen::DenseBase<Derived>& x) {
   using T = typename Derived::Scalar;
   Operand operand{scalar_type<T>, x.rows(), x.cols()};
-  if constexpr (is_strided<Derived>) {
+  if constexpr (Lowering<Derived>::reads_device) {
+    operand.value = Lowering<Derived>::make(x.derived());
+  } else if constexpr (is_strided<Derived>) {
     operand.host = [&x] { return HostArray{view_of(x.derived()), nullptr}; };
   } else {
     using Plain =
@@ -110,7 +52,8 @@ Operand to_operand(const Eigen::DenseBase<Derived>& x) {
       if (!plain) plain = std::make_shared<const Plain>(x.derived());
       return HostArray{view_of(*plain), plain};
     };
-    if constexpr (Compact<Derived>::value) operand.compact = [&x] { return Compact<Derived>::make(x.derived()); };
+    if constexpr (Lowering<Derived>::is_compact)
+      operand.compact = [&x] { return Lowering<Derived>::make(x.derived()); };
   }
   return operand;
 }
@@ -134,6 +77,16 @@ Operand to_source(const Eigen::DenseBase<Derived>& x) {
     return to_operand(x);
   }
 }
+
+/// The stride at the end of the arguments of a Map.
+template <class... Arguments>
+struct LastStride {
+  using type = Eigen::Stride<0, 0>;
+};
+template <class First, class... Rest>
+struct LastStride<First, Rest...> {
+  using type = std::conditional_t<std::is_convertible_v<First, Index>, typename LastStride<Rest...>::type, First>;
+};
 
 template <class First, class... Rest>
 struct CommonScalar {

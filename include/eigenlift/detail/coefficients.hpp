@@ -77,7 +77,7 @@ class Coefficients : public Fallbacks<T, Rows, Cols, Kind> {
     if constexpr (lends) {
       return *place.template address<T>(row, col, Writes);
     } else {
-      if (place.gates() != nullptr) return conjugated(*place.template address<T>(row, col, false));
+      if (place.is_addressable()) return conjugated(*place.template address<T>(row, col, false));
       place.check(row, col);
       return coefficient<T>(place.coefficient(row, col).view, 0, 0);
     }
@@ -90,7 +90,6 @@ class Coefficients : public Fallbacks<T, Rows, Cols, Kind> {
 
  public:
   using Base::Base;
-  using Base::operator();
   EIGENLIFT_ACCESSORS
 
   Pointee<true>& coeffRef(Index row, Index col) { return *this->place_.template address<T>(row, col, lends); }
@@ -145,8 +144,9 @@ class Coefficients : public Fallbacks<T, Rows, Cols, Kind> {
       Traversed<Writes> vector = map<HostMap<true>>(operation, Writes);
       return {vector, position};
     } else {
-      if (place.gates() == nullptr) return {{mirror(place.read(), operation)}, position};
+      if (!place.is_addressable()) return {{mirror(place.read(), operation)}, position};
       View host = place.host_layout();
+      host.conjugated = is_complex<T> && place.conjugated();
       host.data = (place.conjugated() ? place.conjugate() : place).template pinned<T>(operation, false);
       return {{{host, nullptr}}, position};
     }

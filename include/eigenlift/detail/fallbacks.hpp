@@ -24,14 +24,6 @@ namespace eigenlift::detail {
 #define EIGENLIFT_EAGER(name) EIGENLIFT_FORWARD(name, named)
 #define EIGENLIFT_LAZY(name) EIGENLIFT_FORWARD(name, kept)
 
-/// A solver, which needs a plain matrix. Eigen 5 may take an index type as its template argument.
-#define EIGENLIFT_SOLVER(name)                                  \
-  EIGENLIFT_FORWARD(name, plain)                                \
-  template <class PermutationIndex>                             \
-  auto name() const {                                           \
-    return plain(#name "()").template name<PermutationIndex>(); \
-  }
-
 // NOLINTEND(bugprone-macro-parentheses)
 
 template <class T, int Rows, int Cols, class Kind>
@@ -44,32 +36,20 @@ class Fallbacks : public Reductions<T, Rows, Cols, Kind> {
     return Seen(Place(this->place_.snapshot(KeptPointers::do_not_reach_it)), Holder::user, operation);
   }
   // NOLINTEND(readability-const-return-type)
-  auto plain(const char* operation) const { return mirrored(named(operation)); }
 
  public:
   using Reductions<T, Rows, Cols, Kind>::Reductions;
 
   // clang-format off
-  EIGENLIFT_EAGER(prod) EIGENLIFT_EAGER(lpNorm) EIGENLIFT_EAGER(stableNorm) EIGENLIFT_EAGER(blueNorm)
-  EIGENLIFT_EAGER(hypotNorm) EIGENLIFT_EAGER(redux) EIGENLIFT_EAGER(visit) EIGENLIFT_EAGER(hasNaN)
-  EIGENLIFT_EAGER(isApprox) EIGENLIFT_EAGER(isMuchSmallerThan) EIGENLIFT_EAGER(isConstant) EIGENLIFT_EAGER(isZero)
+  EIGENLIFT_EAGER(redux) EIGENLIFT_EAGER(visit) EIGENLIFT_EAGER(isMuchSmallerThan) EIGENLIFT_EAGER(isConstant)
   EIGENLIFT_EAGER(isOnes) EIGENLIFT_EAGER(isIdentity) EIGENLIFT_EAGER(isDiagonal) EIGENLIFT_EAGER(isUnitary)
-  EIGENLIFT_EAGER(normalized) EIGENLIFT_EAGER(stableNormalized) EIGENLIFT_EAGER(cross)
+  EIGENLIFT_EAGER(isUpperTriangular) EIGENLIFT_EAGER(isLowerTriangular) EIGENLIFT_EAGER(isOrthogonal)
 
-  EIGENLIFT_LAZY(reverse) EIGENLIFT_LAZY(reshaped) EIGENLIFT_LAZY(homogeneous) EIGENLIFT_LAZY(hnormalized)
-  EIGENLIFT_LAZY(unaryExpr) EIGENLIFT_LAZY(binaryExpr) EIGENLIFT_LAZY(cwiseSign) EIGENLIFT_LAZY(sign)
-  EIGENLIFT_LAZY(floor) EIGENLIFT_LAZY(ceil) EIGENLIFT_LAZY(round) EIGENLIFT_LAZY(cube) EIGENLIFT_LAZY(logistic)
-  EIGENLIFT_LAZY(tan) EIGENLIFT_LAZY(asin) EIGENLIFT_LAZY(acos) EIGENLIFT_LAZY(atan) EIGENLIFT_LAZY(sinh)
-  EIGENLIFT_LAZY(cosh) EIGENLIFT_LAZY(expm1) EIGENLIFT_LAZY(log2) EIGENLIFT_LAZY(log10) EIGENLIFT_LAZY(isNaN)
-  EIGENLIFT_LAZY(isInf) EIGENLIFT_LAZY(isFinite)
-
-  EIGENLIFT_SOLVER(ldlt) EIGENLIFT_SOLVER(lu) EIGENLIFT_SOLVER(fullPivLu) EIGENLIFT_SOLVER(colPivHouseholderQr)
-  EIGENLIFT_SOLVER(fullPivHouseholderQr) EIGENLIFT_SOLVER(completeOrthogonalDecomposition) EIGENLIFT_SOLVER(jacobiSvd)
-  EIGENLIFT_SOLVER(bdcSvd) EIGENLIFT_SOLVER(eigenvalues) EIGENLIFT_SOLVER(operatorNorm)
+  EIGENLIFT_LAZY(unaryExpr) EIGENLIFT_LAZY(binaryExpr) EIGENLIFT_LAZY(arg) EIGENLIFT_LAZY(asinh) EIGENLIFT_LAZY(acosh)
+  EIGENLIFT_LAZY(atanh) EIGENLIFT_LAZY(rint)
   // clang-format on
 };
 
-#undef EIGENLIFT_SOLVER
 #undef EIGENLIFT_LAZY
 #undef EIGENLIFT_EAGER
 #undef EIGENLIFT_FORWARD

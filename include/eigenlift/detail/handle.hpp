@@ -1,22 +1,16 @@
 // Device views and expressions: the members of Eigen's that stay on the device.
 #pragma once
 
+#include <cstdlib>
 #include <type_traits>
 #include <utility>
 
-#include "eigenlift/detail/coefficients.hpp"
 #include "eigenlift/detail/comma_initializer.hpp"
+#include "eigenlift/detail/solver_members.hpp"
 #include "eigenlift/detail/structured.hpp"
 #include "eigenlift/detail/vectorwise.hpp"
 
-namespace eigenlift {
-
-template <class T>
-class LU;
-template <class T>
-class QR;
-
-namespace detail {
+namespace eigenlift::detail {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarators.
 
@@ -32,13 +26,20 @@ namespace detail {
 
 // NOLINTEND(bugprone-macro-parentheses)
 
+/// So that `std::srand` repeats a run, as in Eigen.
+inline std::uint64_t random_seed() {
+  const auto high = static_cast<std::uint64_t>(std::rand());
+  return high << 32 | static_cast<std::uint64_t>(std::rand());
+}
+
 /// Any device view or expression. A copy is the same view, and assignment writes through it.
 template <class T, int Rows, int Cols, class Kind, Writable How>
-class Handle : public Coefficients<T, Rows, Cols, Kind, How> {
-  static_assert(is_storable<T>, "a GpuMatrix holds float, double, their std::complex, Eigen::Index or bool");
-  using Base = Coefficients<T, Rows, Cols, Kind, How>;
+class Handle : public SolverMembers<T, Rows, Cols, Kind, How> {
+  static_assert(
+      is_storable<T>,
+      "a GpuMatrix holds float, double, their std::complex, int, Eigen::Index or bool; keep Eigen's types for others");
+  using Base = SolverMembers<T, Rows, Cols, Kind, How>;
   static constexpr Order order = order_for<Rows, Cols, Kind>;
-  using Expression = Following<T, Rows, Cols, Kind, order>;
   using ViewedKind = Reordered<Rows, Cols, Eigen::MatrixXpr, order & row_major>;
   template <class Xpr, Writable Writes>
   using Wrapped = Handle<T, Rows, Cols, Reordered<Rows, Cols, Xpr, order>, Writes>;
@@ -48,6 +49,17 @@ class Handle : public Coefficients<T, Rows, Cols, Kind, How> {
  public:
   using Base::cols;
   using Base::rows;
+  using DevicePlain = PlainFor<T, Rows, Cols, Kind>;
+
+  // Eigen's names for the types of views.
+  using RowXpr = Following<T, 1, Cols, Kind, order, How>;
+  using ColXpr = Following<T, Rows, 1, Kind, order, How>;
+  using BlockXpr = Following<T, Dynamic, Dynamic, Kind, order, How>;
+  using SegmentReturnType = Following<T, Cols == 1 ? Dynamic : 1, Cols == 1 ? 1 : Dynamic, Kind, order, How>;
+  using ConstRowXpr = Following<T, 1, Cols, Kind, order>;
+  using ConstColXpr = Following<T, Rows, 1, Kind, order>;
+  using ConstBlockXpr = Following<T, Dynamic, Dynamic, Kind, order>;
+  using ConstSegmentReturnType = Following<T, Cols == 1 ? Dynamic : 1, Cols == 1 ? 1 : Dynamic, Kind, order>;
 
   explicit Handle(Place place) noexcept : Base(std::move(place)) {}
   explicit Handle(Value value) : Base(std::in_place, [&] { return Place(std::move(value)); }) {}
@@ -62,13 +74,7 @@ class Handle : public Coefficients<T, Rows, Cols, Kind, How> {
   auto to_host() const { return downloaded(Leaf<T, Rows, Cols, XprOf<Kind>>(place_)); }
 
   /// The value, computed once and kept on the device.
-  auto eval() const {
-    if constexpr (!is_array<Kind> && Rows == vector_or_dynamic(Rows) && Cols == vector_or_dynamic(Cols)) {
-      return GpuMatrix<T, Rows, Cols, options_for(Rows, Cols, order)>(*this);
-    } else {
-      return Expression(store(to_operand(*this)));
-    }
-  }
+  auto eval() const { return DevicePlain(*this); }
 
   // Views.
 
@@ -122,23 +128,18 @@ class Handle : public Coefficients<T, Rows, Cols, Kind, How> {
     return TriangularHandle<T, Rows, Cols, ViewedKind, Mode>(place_);
   }
   template <unsigned UpLo>
+  auto selfadjointView() {
+    return SelfAdjointHandle<T, Rows, Cols, ViewedKind, UpLo, How>(place_);
+  }
+  template <unsigned UpLo>
   auto selfadjointView() const {
     return SelfAdjointHandle<T, Rows, Cols, ViewedKind, UpLo>(place_);
   }
   auto asDiagonal() const { return DiagonalHandle<T, Rows, Cols>(snapshot(to_operand(*this))); }
 
-  // Solvers, from solvers.hpp.
-
-  auto llt() const { return LLT<T>(*this); }
-  auto partialPivLu() const { return LU<T>(*this); }
-  auto householderQr() const { return QR<T>(*this); }
-  T determinant() const { return partialPivLu().determinant(); }
-  auto inverse() const {
-    if constexpr (is_array<Kind>) {
-      return this->cwiseInverse();
-    } else {
-      return Expression(place_of(partialPivLu().inverse()));
-    }
+  template <class X>
+  auto lazyProduct(const X& other) const {
+    return *this * other;
   }
 
   // Writes.
@@ -195,6 +196,15 @@ class Handle : public Coefficients<T, Rows, Cols, Kind, How> {
     target().write(operand_of(identity(scalar_type<T>, rows(), cols())));
     return *this;
   }
+  Handle& setRandom() {
+    target().write(operand_of(random_matrix(scalar_type<T>, rows(), cols(), random_seed())));
+    return *this;
+  }
+  Handle& setLinSpaced(const T& low, const T& high) { return setLinSpaced(this->size(), low, high); }
+  Handle& setLinSpaced(Index size, const T& low, const T& high) {
+    return *this = PlainFor<T, Dynamic, 1, Kind>::LinSpaced(size, low, high);
+  }
+  Handle& setUnit(Index k) { return *this = GpuMatrix<T, Dynamic, 1>::Unit(this->size(), k); }
 
   /// Changes nothing, since aliasing is always right.
   Handle& noalias() { return *this; }
@@ -242,7 +252,8 @@ class Handle : public Coefficients<T, Rows, Cols, Kind, How> {
   }
 
   const Place& target() const {
-    static_assert(How != Writable::no, "this view or expression is read-only");
+    static_assert(How != Writable::no,
+                  "this view or expression is read-only: write to the matrix itself, or through G.host()");
     return place_;
   }
   Handle& update(Op op, Operand other) {
@@ -269,5 +280,4 @@ class Handle : public Coefficients<T, Rows, Cols, Kind, How> {
 #undef EIGENLIFT_SIZES
 #undef EIGENLIFT_VIEW
 
-}  // namespace detail
-}  // namespace eigenlift
+}  // namespace eigenlift::detail

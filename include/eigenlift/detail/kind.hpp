@@ -6,6 +6,7 @@
 
 #include <Eigen/Core>
 #include <type_traits>
+#include <utility>
 
 static_assert(EIGEN_VERSION_AT_LEAST(3, 4, 0), "eigenlift needs Eigen 3.4 or later");
 
@@ -43,9 +44,13 @@ using XprOf = typename KindTraits<Kind>::Xpr;
 template <class Kind>
 inline constexpr bool is_array = std::is_same_v<XprOf<Kind>, Eigen::ArrayXpr>;
 
+template <class Derived>
+Eigen::ArrayXpr kind_in(const Eigen::ArrayBase<Derived>*);
+Eigen::MatrixXpr kind_in(const void*);
+
 /// Eigen::MatrixXpr or Eigen::ArrayXpr, for any dense expression.
 template <class X>
-using KindOf = typename Eigen::internal::traits<typename X::PlainObject>::XprKind;
+using KindOf = decltype(kind_in(std::declval<const X*>()));
 
 /// The order of any Eigen object.
 template <class X>
@@ -62,9 +67,9 @@ template <int Rows, int Cols, class Kind, Order Own, Order OfTranspose = flipped
 using Reordered = std::conditional_t<Rows == 1 || Cols == 1 || (Own == default_order && OfTranspose == flipped(Own)),
                                      XprOf<Kind>, Ordered<XprOf<Kind>, Own, OfTranspose>>;
 
-/// The Kind of a GpuMatrix, and back.
-template <int Rows, int Cols, int Options>
-using MatrixKind = Reordered<Rows, Cols, Eigen::MatrixXpr, order_in(Options)>;
+/// The Kind of a GpuMatrix or a GpuArray, and back.
+template <int Rows, int Cols, int Options, class Xpr>
+using PlainKind = Reordered<Rows, Cols, Xpr, order_in(Options)>;
 constexpr int options_for(int rows, int cols, Order order) {
   return rows == 1 || cols == 1 ? default_options : (order & row_major) != 0 ? Eigen::RowMajor : Eigen::ColMajor;
 }
@@ -92,3 +97,20 @@ constexpr Order order_of_complex_adjoint() {
 }
 
 }  // namespace eigenlift::detail
+
+namespace eigenlift {
+
+template <class T, int Rows = Eigen::Dynamic, int Cols = Eigen::Dynamic, int Options = detail::default_options>
+class GpuMatrix;
+template <class T, int Rows = Eigen::Dynamic, int Cols = Eigen::Dynamic, int Options = detail::default_options>
+class GpuArray;
+
+namespace detail {
+
+/// The one of those that holds an expression's value.
+template <class T, int Rows, int Cols, class Kind, int Options = options_for(Rows, Cols, order_for<Rows, Cols, Kind>)>
+using PlainFor =
+    std::conditional_t<is_array<Kind>, GpuArray<T, Rows, Cols, Options>, GpuMatrix<T, Rows, Cols, Options>>;
+
+}  // namespace detail
+}  // namespace eigenlift

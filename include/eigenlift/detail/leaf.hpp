@@ -1,4 +1,5 @@
-// What Eigen sees of a device matrix. All of eigenlift's hooks into Eigen::internal are here.
+// What Eigen sees of a device matrix: the hooks into Eigen::internal that let it read one. Those that read Eigen's
+// expressions are in lowering.hpp.
 #pragma once
 
 #include <Eigen/Core>
@@ -92,20 +93,6 @@ constexpr Filling filling_in(unsigned mode) {
   return (mode & Eigen::UnitDiag) != 0   ? Filling::unit_diagonal
          : (mode & Eigen::ZeroDiag) != 0 ? Filling::zero_diagonal
                                          : Filling::zeros;
-}
-
-/// The node that one of Eigen's functors stands for, or Op::stored if it is any other. Op::side is the identity.
-template <class Functor, class T>
-constexpr Op op_of() {
-  namespace in = Eigen::internal;
-  using Zero = std::decay_t<decltype(Eigen::Matrix<T, 1, 1>::Zero().functor())>;
-  if (std::is_same_v<Functor, in::scalar_constant_op<T>> || std::is_same_v<Functor, Zero>) return Op::constant;
-  if (std::is_same_v<Functor, in::scalar_identity_op<T>>) return Op::side;
-  if (std::is_same_v<Functor, in::scalar_opposite_op<T>>) return Op::negate;
-  if (std::is_same_v<Functor, in::scalar_sum_op<T, T>>) return Op::add;
-  if (std::is_same_v<Functor, in::scalar_difference_op<T, T>>) return Op::subtract;
-  if (std::is_same_v<Functor, in::scalar_product_op<T, T>>) return Op::multiply;
-  return std::is_same_v<Functor, in::scalar_quotient_op<T, T>> ? Op::divide : Op::stored;
 }
 
 /// Whether X's coefficients can be read where they lie. Eigen 3.4's IndexedView claims so but has no `data()`, and
@@ -242,7 +229,16 @@ struct Assignment<Destination, eigenlift::detail::Leaf<T, Rows, Cols, Kind>, Fun
   }
 };
 
-/// So is the assignment of a cast, or of a triangular, self-adjoint or diagonal view.
+template <class T, int Rows, int Cols, class Kind, class Source, class Functor>
+struct Assignment<eigenlift::detail::Leaf<T, Rows, Cols, Kind>, Source, Functor, Dense2Dense> {
+  static_assert(sizeof(T) == 0,
+                "a MatrixBase<D>& cannot write to a device matrix: take Eigen::Ref<GpuMatrix<T>> or "
+                "PlainObjectBase<D>&, or pass G.host()");
+  static void run(eigenlift::detail::Leaf<T, Rows, Cols, Kind>& destination, const Source& source,
+                  const Functor& functor);
+};
+
+/// The assignment of a cast, or of a triangular, self-adjoint or diagonal view, is one download too.
 template <class Destination, class U, class T, int Rows, int Cols, class Kind, class Functor>
 struct Assignment<Destination, CwiseUnaryOp<eigenlift::detail::CastOnHost<U>, EIGENLIFT_LEAF>, Functor, Dense2Dense> {
   template <class Source>

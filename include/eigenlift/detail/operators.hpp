@@ -63,6 +63,25 @@ auto operator||(const L& a, const R& b) {
   return coefficient_wise<Op::max>(a, b);
 }
 
+template <class L, class R>
+constexpr bool are_matrices() {
+  if constexpr (is_dense<L> && is_dense<R>) {
+    return offers<Op::equal, Matrices::both, L, R>() && !is_array<KindOf<L>>;
+  } else {
+    return false;
+  }
+}
+
+template <class L, class R, std::enable_if_t<are_matrices<L, R>(), long> = 0>
+bool operator==(const L& a, const R& b) {
+  return coefficient_wise<Op::equal>(a, b).all();
+}
+
+template <class L, class R, std::enable_if_t<are_matrices<L, R>(), long> = 0>
+bool operator!=(const L& a, const R& b) {
+  return coefficient_wise<Op::not_equal>(a, b).any();
+}
+
 /// A row times a column, which converts to a scalar as in Eigen.
 template <class T>
 class InnerProduct : public Handle<T, 1, 1, Eigen::MatrixXpr> {
@@ -85,14 +104,22 @@ template <class X>
 inline constexpr bool is_ours = is_on_device<X> || std::is_base_of_v<StructuredOnDevice, X>;
 
 template <class L, class R>
+constexpr bool can_multiply() {
+  if constexpr (is_factor<L>() && is_factor<R>() && (is_dense<L> || is_dense<R>)) {
+    using T = Mixed<typename L::Scalar, typename R::Scalar>;
+    return is_real<T> || is_complex<T>;
+  } else {
+    return false;
+  }
+}
+
+template <class L, class R>
 constexpr bool offers_product() {
   if constexpr (is_ours<L> || is_ours<R>) {
-    if constexpr (is_factor<L>() && is_factor<R>() && (is_dense<L> || is_dense<R>)) {
-      using T = Mixed<typename L::Scalar, typename R::Scalar>;
-      return is_real<T> || is_complex<T>;
-    }
+    return can_multiply<L, R>();
+  } else {
+    return false;
   }
-  return false;
 }
 
 template <class X, unsigned Mode>
@@ -127,18 +154,13 @@ Operand to_factor(const X& x) {
   }
 }
 
-/// The matrix product. One factor may be a triangular, self-adjoint or diagonal view.
-template <class L, class R, std::enable_if_t<offers_product<L, R>(), long> = 0>
-auto operator*(const L& a, const R& b) {
-  using T = Mixed<typename L::Scalar, typename R::Scalar>;
-  constexpr int rows = L::RowsAtCompileTime;
-  constexpr int cols = R::ColsAtCompileTime;
-  using Kind = ProductKind<rows, cols, order_of<L>, order_of<R>, is_dense<L> && is_dense<R>>;
-  using Result = std::conditional_t<rows == 1 && cols == 1, InnerProduct<T>, Handle<T, rows, cols, Kind>>;
+/// One factor may be a triangular, self-adjoint or diagonal view.
+template <class L, class R>
+Value product_of(const L& a, const R& b) {
   if constexpr (is_diagonal<L>) {
-    return Result(diagonal_product(to_operand(a.diagonal()), to_operand(b), Each::column));
+    return diagonal_product(to_operand(a.diagonal()), to_operand(b), Each::column);
   } else if constexpr (is_diagonal<R>) {
-    return Result(diagonal_product(to_operand(b.diagonal()), to_operand(a), Each::row));
+    return diagonal_product(to_operand(b.diagonal()), to_operand(a), Each::row);
   } else if constexpr (triangular_mode<L> != 0 || triangular_mode<R> != 0) {
     // If both are triangular, one is a factorization's and has its zeros stored, so that one can count as dense.
     constexpr bool on_left = triangular_mode<L> != 0 && (is_dense<R> || triangular_mode<R> == 0);
@@ -146,16 +168,26 @@ auto operator*(const L& a, const R& b) {
     using Triangular = std::conditional_t<on_left, L, R>;
     constexpr unsigned mode = triangular_mode<Triangular>;
     constexpr Filling filling = is_dense<Triangular> ? Filling::stored_zeros : filling_in(mode);
-    return Result(triangular_product(to_factor(a), to_factor(b), side, triangle_in(mode), filling));
+    return triangular_product(to_factor(a), to_factor(b), side, triangle_in(mode), filling);
   } else if constexpr (selfadjoint_mode<L> != 0) {
-    return Result(triangular_product(to_operand(a.nestedExpression()), to_operand(b), TriangleOn::left,
-                                     triangle_in(selfadjoint_mode<L>), Filling::hermitian));
+    return triangular_product(to_operand(a.nestedExpression()), to_operand(b), TriangleOn::left,
+                              triangle_in(selfadjoint_mode<L>), Filling::hermitian);
   } else if constexpr (selfadjoint_mode<R> != 0) {
-    return Result(triangular_product(to_operand(a), to_operand(b.nestedExpression()), TriangleOn::right,
-                                     triangle_in(selfadjoint_mode<R>), Filling::hermitian));
+    return triangular_product(to_operand(a), to_operand(b.nestedExpression()), TriangleOn::right,
+                              triangle_in(selfadjoint_mode<R>), Filling::hermitian);
   } else {
-    return Result(deferred_product(to_factor(a), to_factor(b)));
+    return deferred_product(to_factor(a), to_factor(b));
   }
+}
+
+template <class L, class R, std::enable_if_t<offers_product<L, R>(), long> = 0>
+auto operator*(const L& a, const R& b) {
+  using T = Mixed<typename L::Scalar, typename R::Scalar>;
+  constexpr int rows = L::RowsAtCompileTime;
+  constexpr int cols = R::ColsAtCompileTime;
+  using Kind = ProductKind<rows, cols, order_of<L>, order_of<R>, is_dense<L> && is_dense<R>>;
+  using Result = std::conditional_t<rows == 1 && cols == 1, InnerProduct<T>, Handle<T, rows, cols, Kind>>;
+  return Result(product_of(a, b));
 }
 
 }  // namespace eigenlift::detail

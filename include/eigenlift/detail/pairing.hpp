@@ -28,11 +28,11 @@ struct OnDevice {};
 template <class X>
 inline constexpr bool is_on_device = std::is_base_of_v<OnDevice, X>;
 
-/// A GpuMatrix knows of a size only whether it is 1.
+/// What a result that may have another size knows of this one.
 constexpr int vector_or_dynamic(int size) { return size == 1 ? 1 : Dynamic; }
 
 /// What two operands of one shape know of a size.
-constexpr int common_size(int a, int b) { return a == b ? a : a == 1 || b == 1 ? 1 : Dynamic; }
+constexpr int common_size(int a, int b) { return a != Dynamic ? a : b; }
 
 /// Whether S can stand for a coefficient of type T, by Eigen's rule: no fractions for integers, and no complex for
 /// reals.
@@ -91,6 +91,17 @@ struct Pairing {
     }
   }
 };
+
+/// Whether a free function of two arrays, or of an array and a scalar, runs on the device.
+template <Op op, class L, class R>
+constexpr bool offers_function() {
+  if constexpr (is_on_device<L> || is_on_device<R>) {
+    using Pair = std::conditional_t<is_on_device<L>, Pairing<L, R>, Pairing<R, L>>;
+    return Pair::template has<op> && is_array<typename Pair::Kind>;
+  } else {
+    return false;
+  }
+}
 
 /// a op b, with either on the device.
 template <Op op, class L, class R>

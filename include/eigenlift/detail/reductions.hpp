@@ -1,9 +1,11 @@
 // The members of a device object that give a scalar. Each is one pass with the expression below it, and waits for it.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <type_traits>
 
+#include "eigenlift/core/linalg.hpp"
 #include "eigenlift/detail/steps.hpp"
 
 namespace eigenlift::detail {
@@ -53,6 +55,29 @@ class Reductions : public Steps<T, Rows, Cols, Kind> {
   }
   RealOf<T> norm() const { return RealOf<T>(std::sqrt(squaredNorm())); }
 
+  RealOf<T> stableNorm() const {
+    static_assert(!std::is_integral_v<T>, "stableNorm takes real or complex numbers: convert with .cast<T>()");
+    return RealOf<T>(euclidean_norm(to_operand(*this)));
+  }
+  RealOf<T> blueNorm() const { return stableNorm(); }
+  RealOf<T> hypotNorm() const { return stableNorm(); }
+  template <int P>
+  RealOf<T> lpNorm() const {
+    if constexpr (P == 1) {
+      return this->cwiseAbs().sum();
+    } else if constexpr (P == 2) {
+      return norm();
+    } else if constexpr (P == Eigen::Infinity) {
+      return this->size() == 0 ? 0 : this->cwiseAbs().maxCoeff();
+    } else {
+      return std::pow(this->cwiseAbs().array().pow(RealOf<T>(P)).sum(), 1 / RealOf<T>(P));
+    }
+  }
+  T prod() const {
+    const Operand columns = operand_of(product_of_each(Each::column, to_operand(*this)));
+    return only_coefficient(operand_of(product_of_each(Each::row, columns))).template as<T>();
+  }
+
   template <class X>
   auto dot(const Eigen::MatrixBase<X>& other) const {
     using U = Mixed<T, typename X::Scalar>;
@@ -70,17 +95,38 @@ class Reductions : public Steps<T, Rows, Cols, Kind> {
   bool all() const { return count() == this->size(); }
   bool any() const { return count() > 0; }
   bool allFinite() const { return std::is_integral_v<T> || all_finite(to_operand(*this)); }
+  bool hasNaN() const { return this->cwiseNotEqual(*this).any(); }
+
+  template <class X>
+  bool isApprox(const Eigen::DenseBase<X>& other, const RealOf<T>& precision = usual_precision()) const {
+    const Handle<T, Rows, Cols, Eigen::MatrixXpr> a(this->place_);
+    const Handle<T, Rows, Cols, Eigen::MatrixXpr> b(snapshot(to_source<Dynamic, Dynamic, T>(other)));
+    if constexpr (std::is_integral_v<T>) {
+      return a.cwiseEqual(b).all();
+    } else {
+      return (a - b).squaredNorm() <= precision * precision * std::min(a.squaredNorm(), b.squaredNorm());
+    }
+  }
+  bool isZero(const RealOf<T>& precision = usual_precision()) const {
+    if constexpr (std::is_integral_v<T>) {
+      return !any();
+    } else {
+      return (this->cwiseAbs().array() <= precision).all();
+    }
+  }
 
   /// The coefficient of a 1 × 1 matrix.
   T value() const { return only_coefficient(to_operand(*this)).template as<T>(); }
 
  private:
+  static RealOf<T> usual_precision() { return Eigen::NumTraits<T>::dummy_precision(); }
+
   /// Of equal extremes Eigen finds the first: column by column, or from Eigen 5 on, in the storage order.
   static constexpr bool searches_by_rows = is_eigen_5 && (order_for<Rows, Cols, Kind> & row_major) != 0;
 
   template <class U>
   static U sum_of(const Operand& x) {
-    return static_cast<U>(reduce(Reduction::sum, x).value.as<std::conditional_t<std::is_integral_v<U>, Index, U>>());
+    return static_cast<U>(reduce(Reduction::sum, x).value.as<std::conditional_t<std::is_same_v<U, bool>, Index, U>>());
   }
   static Index count_of(Value mask) { return sum_of<Index>(operand_of(std::move(mask))); }
 

@@ -18,10 +18,13 @@ namespace eigenlift::detail {
     }                                                 \
   }
 
-/// A member of arrays that Eigen also offers as a free function. On a matrix, `exp` and its like mean something else.
-#define EIGENLIFT_ARRAY_FUNCTION(name)        \
-  EIGENLIFT_UNARY(name, name, is_array<Kind>) \
-  friend auto name(const Steps& x) { return x.name(); }
+/// The members of arrays that Eigen also offers as free functions. On a matrix, `exp` and its like mean something else.
+// clang-format off
+#define EIGENLIFT_ARRAY_FUNCTIONS(F)                                                                                  \
+  F(abs) F(abs2) F(square) F(cube) F(sqrt) F(rsqrt) F(exp) F(expm1) F(log) F(log1p) F(log2) F(log10) F(sin) F(cos)    \
+  F(tan) F(asin) F(acos) F(atan) F(sinh) F(cosh) F(tanh) F(logistic) F(erf) F(lgamma) F(floor) F(ceil) F(round) F(sign)
+// clang-format on
+#define EIGENLIFT_ARRAY_MEMBER(name) EIGENLIFT_UNARY(name, name, is_array<Kind>)
 
 /// The second form is Eigen's, for a choice of what NaN does.
 #define EIGENLIFT_BINARY(name, op, condition)                             \
@@ -68,29 +71,20 @@ class Steps : public Leaf<T, Rows, Cols, Kind>, public OnDevice {
   EIGENLIFT_UNARY(cwiseAbs, abs, true)
   EIGENLIFT_UNARY(cwiseAbs2, abs2, true)
   EIGENLIFT_UNARY(cwiseSqrt, sqrt, true)
-  auto cwiseInverse() const {
-    if constexpr (has_step<Op::divide, T>) {
-      return Pairing<Steps, T>::template step<Op::divide, true>(*this, T(1));
-    } else {
-      return this->derived().cwiseInverse();
-    }
-  }
+  EIGENLIFT_UNARY(cwiseSign, sign, true)
+  EIGENLIFT_UNARY(cwiseInverse, reciprocal, true)
+  EIGENLIFT_BINARY(cwiseEqual, equal, true)
+  EIGENLIFT_BINARY(cwiseNotEqual, not_equal, true)
   EIGENLIFT_BINARY(cwiseProduct, multiply, is_dense<X>)
   EIGENLIFT_BINARY(cwiseQuotient, divide, is_dense<X>)
   EIGENLIFT_BINARY(cwiseMin, min, true)
   EIGENLIFT_BINARY(cwiseMax, max, true)
 
-  EIGENLIFT_ARRAY_FUNCTION(abs)
-  EIGENLIFT_ARRAY_FUNCTION(abs2)
-  EIGENLIFT_ARRAY_FUNCTION(square)
-  EIGENLIFT_ARRAY_FUNCTION(sqrt)
-  EIGENLIFT_ARRAY_FUNCTION(rsqrt)
-  EIGENLIFT_ARRAY_FUNCTION(exp)
-  EIGENLIFT_ARRAY_FUNCTION(log)
-  EIGENLIFT_ARRAY_FUNCTION(log1p)
-  EIGENLIFT_ARRAY_FUNCTION(tanh)
-  EIGENLIFT_ARRAY_FUNCTION(sin)
-  EIGENLIFT_ARRAY_FUNCTION(cos)
+  EIGENLIFT_ARRAY_FUNCTIONS(EIGENLIFT_ARRAY_MEMBER)
+  EIGENLIFT_UNARY(isNaN, is_nan, is_array<Kind>)
+  EIGENLIFT_UNARY(isInf, is_inf, is_array<Kind>)
+  EIGENLIFT_UNARY(isFinite, is_finite, is_array<Kind>)
+  EIGENLIFT_BINARY(atan2, atan2, is_array<Kind>)
   EIGENLIFT_BINARY(pow, pow, is_array<Kind>)
   EIGENLIFT_BINARY(min, min, is_array<Kind>)
   EIGENLIFT_BINARY(max, max, is_array<Kind>)
@@ -111,7 +105,7 @@ class Steps : public Leaf<T, Rows, Cols, Kind>, public OnDevice {
     }
   }
 
-  /// A type that the device does not hold, such as int, is converted on the host.
+  /// A type that the device does not hold, such as short, is converted on the host.
   template <class U>
   auto cast() const {
     if constexpr (is_storable<U> && (is_complex<U> || !is_complex<T>)) {
@@ -163,8 +157,43 @@ class Steps : public Leaf<T, Rows, Cols, Kind>, public OnDevice {
   }
 };
 
-#undef EIGENLIFT_BINARY
-#undef EIGENLIFT_ARRAY_FUNCTION
-#undef EIGENLIFT_UNARY
-
 }  // namespace eigenlift::detail
+
+/// These win over Eigen's own, whose parameter is a more distant base class.
+namespace Eigen {
+
+#define EIGENLIFT_STEPS eigenlift::detail::Steps<T, Rows, Cols, Kind>
+#define EIGENLIFT_FREE_AS(name, member)                                                                            \
+  template <class T, int Rows, int Cols, class Kind, std::enable_if_t<eigenlift::detail::is_array<Kind>, int> = 0> \
+  auto name(const EIGENLIFT_STEPS& x) {                                                                            \
+    return x.member();                                                                                             \
+  }
+#define EIGENLIFT_FREE(name) EIGENLIFT_FREE_AS(name, name)
+#define EIGENLIFT_FREE_BINARY(name)                                                                             \
+  template <class L, class R,                                                                                   \
+            std::enable_if_t<eigenlift::detail::offers_function<eigenlift::detail::Op::name, L, R>(), int> = 0> \
+  auto name(const L& a, const R& b) {                                                                           \
+    return eigenlift::detail::coefficient_wise<eigenlift::detail::Op::name>(a, b);                              \
+  }
+
+EIGENLIFT_ARRAY_FUNCTIONS(EIGENLIFT_FREE)
+EIGENLIFT_FREE_AS(inverse, cwiseInverse)
+EIGENLIFT_FREE_AS(isnan, isNaN)
+EIGENLIFT_FREE_AS(isinf, isInf)
+EIGENLIFT_FREE_AS(isfinite, isFinite)
+EIGENLIFT_FREE_AS(conj, conjugate)
+EIGENLIFT_FREE(real)
+EIGENLIFT_FREE(imag)
+EIGENLIFT_FREE_BINARY(pow)
+EIGENLIFT_FREE_BINARY(atan2)
+
+}  // namespace Eigen
+
+#undef EIGENLIFT_FREE_BINARY
+#undef EIGENLIFT_FREE
+#undef EIGENLIFT_FREE_AS
+#undef EIGENLIFT_STEPS
+#undef EIGENLIFT_BINARY
+#undef EIGENLIFT_ARRAY_MEMBER
+#undef EIGENLIFT_ARRAY_FUNCTIONS
+#undef EIGENLIFT_UNARY

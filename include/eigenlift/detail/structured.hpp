@@ -6,16 +6,9 @@
 #include <utility>
 
 #include "eigenlift/core/linalg.hpp"
-#include "eigenlift/detail/pairing.hpp"
+#include "eigenlift/detail/solver_members.hpp"
 
-namespace eigenlift {
-
-template <class T, int Rows = Eigen::Dynamic, int Cols = Eigen::Dynamic, int Options = detail::default_options>
-class GpuMatrix;
-template <class T>
-class LLT;
-
-namespace detail {
+namespace eigenlift::detail {
 
 // The dense form of such a view, whether it is of a device or a host matrix.
 
@@ -42,6 +35,10 @@ std::true_type derives_from_diagonal(const Eigen::DiagonalBase<X>*);
 std::false_type derives_from_diagonal(const void*);
 template <class X>
 inline constexpr bool is_diagonal = decltype(derives_from_diagonal(std::declval<const X*>()))::value;
+
+/// Whether it is the `householderQ()` of a device factorization.
+template <class X>
+inline constexpr bool is_reflectors = false;
 
 /// Marks our own views, as OnDevice does our dense types.
 struct StructuredOnDevice {};
@@ -112,13 +109,35 @@ class TriangularHandle : public Eigen::TriangularView<const Leaf<T, Rows, Cols, 
     Dense{place()} = Dense(std::move(both));
     return *this;
   }
-  TriangularHandle& setZero() { return *this = Dense(constant(scalar_type<T>, this->rows(), this->cols(), {})); }
+  template <class X, unsigned Other>
+  TriangularHandle& operator=(const Eigen::TriangularView<X, Other>& source) {
+    return *this = Dense(dense_form(source));
+  }
+  TriangularHandle& operator=(const TriangularHandle& source) {  // NOLINT(bugprone-unhandled-self-assignment)
+    return *this = Dense(source.place());
+  }
+  template <class X>
+  TriangularHandle& operator+=(const X& other) {
+    return *this = Dense(place()) + other;
+  }
+  template <class X>
+  TriangularHandle& operator-=(const X& other) {
+    return *this = Dense(place()) - other;
+  }
+  TriangularHandle& operator*=(const T& scale) { return *this = Dense(place()) * scale; }
+  TriangularHandle& operator/=(const T& scale) { return *this = Dense(place()) / scale; }
+  TriangularHandle& setConstant(const T& value) {
+    return *this = Dense(constant(scalar_type<T>, this->rows(), this->cols(), Number::of(value)));
+  }
+  void fill(const T& value) { setConstant(value); }
+  TriangularHandle& setZero() { return setConstant(T(0)); }
+  TriangularHandle& setOnes() { return setConstant(T(1)); }
 
  private:
   const Place& place() const { return place_of(this->nestedExpression()); }
 };
 
-template <class T, int Rows, int Cols, class Kind, unsigned UpLo>
+template <class T, int Rows, int Cols, class Kind, unsigned UpLo, Writable How = Writable::no>
 class SelfAdjointHandle : public Eigen::SelfAdjointView<const Leaf<T, Rows, Cols, Kind>, UpLo>,
                           public StructuredOnDevice {
   using Base = typename SelfAdjointHandle::SelfAdjointView;
@@ -128,20 +147,33 @@ class SelfAdjointHandle : public Eigen::SelfAdjointView<const Leaf<T, Rows, Cols
   SelfAdjointHandle(const SelfAdjointHandle& other)
       : SelfAdjointHandle(place_of(other.nestedExpression())) {}  // NOLINT(bugprone-copy-constructor-init)
 
-  auto llt() const {
-    const Handle<T, Dynamic, Dynamic, Eigen::MatrixXpr> matrix(place_of(this->nestedExpression()));
-    return UpLo == Eigen::Lower ? LLT<T>(matrix) : LLT<T>(matrix.adjoint());
+  auto llt() const { return LLT<T>(lower()); }
+  auto ldlt() const { return PivotedLDLT<T, UpLo>(matrix()); }
+  auto eigenvalues() const {
+    return GpuMatrix<RealOf<T>, Rows, 1>(hermitian_spectrum(to_operand(lower()), 0, this->rows(), false).values);
+  }
+  RealOf<T> operatorNorm() const { return eigenvalues().template lpNorm<Eigen::Infinity>(); }
+
+  /// Adds alpha u uᴴ to the triangle.
+  template <class U>
+  SelfAdjointHandle& rankUpdate(const Eigen::MatrixBase<U>& u, const T& alpha = T(1)) {
+    const GpuMatrix<T> columns = u;
+    matrix().template triangularView<UpLo>() += alpha * (columns * columns.adjoint());
+    return *this;
+  }
+  /// Adds alpha u vᴴ and its adjoint.
+  template <class U, class V>
+  SelfAdjointHandle& rankUpdate(const Eigen::MatrixBase<U>& u, const Eigen::MatrixBase<V>& v, const T& alpha = T(1)) {
+    const GpuMatrix<T> half = alpha * (GpuMatrix<T, Dynamic, 1>(u) * GpuMatrix<T, Dynamic, 1>(v).adjoint());
+    matrix().template triangularView<UpLo>() += half + half.adjoint();
+    return *this;
   }
 
-  // Eigen's own solvers, as host fallbacks.
-
-  auto ldlt() const { return plain("ldlt()").template selfadjointView<UpLo>().ldlt(); }
-  auto eigenvalues() const { return plain("eigenvalues()").template selfadjointView<UpLo>().eigenvalues(); }
-  auto operatorNorm() const { return plain("operatorNorm()").template selfadjointView<UpLo>().operatorNorm(); }
-
  private:
-  auto plain(const char* operation) const {
-    return mirrored(Leaf<T, Rows, Cols, Kind>(place_of(this->nestedExpression()), Holder::user, operation));
+  auto matrix() const { return Handle<T, Dynamic, Dynamic, Eigen::MatrixXpr, How>(place_of(this->nestedExpression())); }
+  auto lower() const {
+    return Handle<T, Dynamic, Dynamic, Eigen::MatrixXpr>(UpLo == Eigen::Lower ? place_of(matrix())
+                                                                              : place_of(matrix().adjoint()));
   }
 };
 
@@ -157,5 +189,4 @@ class DiagonalHandle : public Eigen::DiagonalWrapper<const Leaf<T, Rows, Cols, E
   auto inverse() const { return diagonal().cwiseInverse().asDiagonal(); }
 };
 
-}  // namespace detail
-}  // namespace eigenlift
+}  // namespace eigenlift::detail

@@ -4,7 +4,7 @@
 #include <type_traits>
 
 #include "eigenlift/detail/index_iterator.hpp"
-#include "eigenlift/detail/pairing.hpp"
+#include "eigenlift/detail/lines.hpp"
 
 namespace eigenlift::detail {
 
@@ -88,6 +88,31 @@ class Vectorwise : private Holding<Leaf<T, Rows, Cols, Kind>>,
   auto norm() const { return squaredNorm().cwiseSqrt(); }
   auto count() const { return reduced<Index>(Reduction::sum, matrix().template cast<bool>()); }
   auto any() const { return count().template cast<bool>(); }
+  auto all() const { return count().cwiseEqual(by_rows ? matrix().cols() : matrix().rows()); }
+  auto prod() const { return Results<T>(product_of_each(each, to_operand(matrix()))); }
+  template <int P>
+  auto lpNorm() const {
+    const auto sizes = matrix().cwiseAbs();
+    if constexpr (P == 2) {
+      return norm();
+    } else if constexpr (P == 1 || P == Eigen::Infinity) {
+      return reduced<RealOf<T>>(P == 1 || sizes.size() == 0 ? Reduction::sum : Reduction::max, sizes);
+    } else {
+      const auto sums = reduced<RealOf<T>>(Reduction::sum, sizes.array().pow(RealOf<T>(P)));
+      return Results<RealOf<T>>(place_of(sums.array().pow(1 / RealOf<T>(P))));
+    }
+  }
+
+  auto normalized() const { return matrix().cwiseQuotient(spread(norm(), by_rows ? Each::column : Each::row)); }
+  void normalize() const { matrix() = normalized(); }
+  auto reverse() const { return reversed(matrix(), !by_rows, by_rows); }
+  void reverseInPlace() const { matrix() = reverse(); }
+  auto homogeneous() const { return detail::homogeneous<each>(matrix()); }
+  auto hnormalized() const { return detail::hnormalized<each>(matrix()); }
+  template <class X>
+  auto cross(const Eigen::MatrixBase<X>& vector) const {
+    return detail::cross<each>(matrix(), vector);
+  }
 
   auto replicate(Index copies) const { return replicate<Dynamic>(copies); }
   template <int Copies>
@@ -130,9 +155,9 @@ class Vectorwise : private Holding<Leaf<T, Rows, Cols, Kind>>,
   }
 
   template <class X>
-  auto spread(const Eigen::DenseBase<X>& vector) const {
+  auto spread(const Eigen::DenseBase<X>& vector, Each as = each) const {
     const Window& window = place().window();
-    return Handle<typename X::Scalar, Rows, Cols, Kind>(broadcast(to_operand(vector), each, window.rows, window.cols));
+    return Handle<typename X::Scalar, Rows, Cols, Kind>(broadcast(to_operand(vector), as, window.rows, window.cols));
   }
 };
 
