@@ -177,7 +177,7 @@ TEST_CASE(what_cannot_be_stored_is_refused_at_once) {
   CHECK_ERROR(d.prod(), OutOfMemory, "1000000 x 1000000");
   BOOST_CHECK(kept.rows() == x.rows() && host.size() == 4 && el::stats().downloads == 0);
 
-  BOOST_CHECK(d.block(10, 0, 2, 2).prod() == 10 * 11 * 9 * 10 && d(999'999, 1) == 999'998);
+  BOOST_CHECK(d.block(10, 0, 2, 2).redux(std::multiplies<float>()) == 10 * 11 * 9 * 10 && d(999'999, 1) == 999'998);
   BOOST_TEST(el::stats().bytes_downloaded == 5 * sizeof(float));
   const auto few = el::lazy_cdist(x.topRows(9), x.topRows(9));
   el::reset_stats();

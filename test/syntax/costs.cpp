@@ -186,6 +186,7 @@ TEST_CASE(the_rest_of_eigen_is_a_counted_fallback) {
   BOOST_CHECK(g.ldlt().vectorD() == h.ldlt().vectorD());
   BOOST_CHECK(moved(0, 1, 1));
   BOOST_CHECK(same(g.array().asinh(), h.array().asinh()));
+  BOOST_CHECK(moved(0, 1, 1));
   BOOST_TEST(g.triangularView<Eigen::Lower>().determinant() == 24);
   BOOST_CHECK(moved(0, 0, 0));
 
