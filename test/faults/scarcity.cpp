@@ -32,7 +32,7 @@ class LargeCalls {
     indices_ = found.indices;
     nearest_ = found.distances;
     cross_ = el::cdist(points_, queries_, Metric::euclidean().direct());
-    pairs_ = el::pdist(few_, Metric::cityblock());
+    pairs_ = el::pdist(few_, Metric::cityblock().direct());
   }
 
   bool are_right() {

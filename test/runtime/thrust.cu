@@ -55,12 +55,16 @@ GPU_TEST_CASE(thrust_algorithms_run_on_a_matrix) {
   const el::GpuMatrix<float> before = g;
   BOOST_TEST(thrust::reduce(el::begin(before), el::end(before)) == 10);
   BOOST_TEST(float(el::begin(before)[1]) == 3);
-  BOOST_TEST(g(0, 0) == 1);
   const auto first = el::begin(g);
   const el::GpuMatrix<float> between = g;
   thrust::fill(first, first + 4, 5.0F);
   BOOST_TEST(g(0, 0) == 5);
   BOOST_CHECK(same(between, before) && before(0, 0) == 1);
+
+  thrust::fill(el::begin(g), el::end(g), 6.0F);  // Now it has a copy on the host.
+  BOOST_TEST(g(0, 0) == 6);
+  g(1, 1) = 7;
+  BOOST_TEST(thrust::reduce(el::begin(g), el::end(g)) == 25);
 }
 
 GPU_TEST_CASE(a_failed_call_of_the_users_is_not_ours) {
