@@ -44,7 +44,8 @@ double on_all_threads(double time) {
 }  // namespace
 
 void Work::stream(ScalarType type, Index size) {
-  shared_ += per_byte.host * bytes_of(type, size);
+  constexpr double cache_bytes = 1 << 20;  // What stays in a core's own cache is read twice as fast.
+  shared_ += per_byte.host * bytes_of(type, size) / (bytes_of(type, size) <= cache_bytes ? 2 : 1);
   times_.device += per_byte.device * bytes_of(type, size);
 }
 
