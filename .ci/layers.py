@@ -37,7 +37,8 @@ LAYERS: dict[str, list[str]] = {
     TENSOR + "reduce/": [TENSOR + "prepare/"],
     "cuda/search/select/": ["cuda/pairs/direct/", "src/search/"],
     "cuda/search/filter/": ["cuda/search/select/", TENSOR + "prepare/"],
-    "cuda/backend/": ["cuda/search/filter/", "cuda/linalg/"],
+    "cuda/search/tree/": ["cuda/pairs/direct/", "src/search/"],
+    "cuda/backend/": ["cuda/search/filter/", "cuda/search/tree/", "cuda/linalg/"],
 }
 
 # The toolkit's headers would add seconds to each kernel that is compiled from these at run time.

@@ -43,6 +43,7 @@ def main() -> int:
     compiler = entries[files[0]]["command"].split()[0]
     headers = subprocess.check_output([compiler, "-print-file-name=include"], text=True).strip()
     options = ["--quiet", f"--config-file={configuration}", f"--extra-arg=-idirafter{headers}"]
+    options.append("--extra-arg=-Qunused-arguments")  # GCC's own.
     with tempfile.TemporaryDirectory() as folder:
         units = [combine([entries[name] for name in suites], Path(folder) / "suites.cpp")]
         units += [entries[name] for name in files if name not in suites]

@@ -31,6 +31,7 @@ eigenlift_add_cuda_part(eigenlift_cuda
   pairs/direct/pairwise_float.cu pairs/direct/pairwise_double.cu pairs/direct/reduce.cu)
 eigenlift_add_unit(eigenlift_cuda search/select/search_float.cu search/select/search_double.cu search/select/nearest.cu)
 eigenlift_add_unit(eigenlift_cuda search/filter/filter.cu pairs/tensor/reduce/reduction.cu backend/distance.cu)
+eigenlift_add_unit(eigenlift_cuda search/tree/traversal.cu search/tree/lists.cu backend/search.cu)
 eigenlift_add_unit(eigenlift_cuda pairs/tensor/store/distances.cu pairs/tensor/store/redo.cu)
 eigenlift_add_unit(eigenlift_cuda pairs/tensor/prepare/planning.cu pairs/tensor/prepare/packing.cu
   pairs/tensor/prepare/plan.cu pairs/tensor/prepare/sample.cu)

@@ -10,7 +10,7 @@ eigenlift_add_unit(eigenlift_core ops/arrays.cpp ops/pass.cpp metrics/metric.cpp
 eigenlift_add_unit(eigenlift_core dense/factors.cpp dense/least_squares.cpp dense/probes.cpp dense/products.cpp
   dense/qr.cpp dense/solvers.cpp dense/spectra.cpp dense/working_copy.cpp)
 eigenlift_add_unit(eigenlift_core points/point_set.cpp points/preparation.cpp points/spread.cpp points/streaming.cpp
-  search/search.cpp)
+  search/point_block.cpp search/point_index.cpp search/search.cpp)
 eigenlift_add_unit(eigenlift_core graph/excerpts.cpp graph/host_copy.cpp graph/node.cpp graph/sides.cpp graph/window.cpp
   graph/writes.cpp)
 eigenlift_add_unit(eigenlift_core eval/expression.cpp eval/fusion.cpp

@@ -3,8 +3,8 @@ find_package(Boost REQUIRED CONFIG COMPONENTS unit_test_framework)
 find_package(Threads REQUIRED)
 
 set(sources
-  distance/accuracy.cpp distance/bad_input.cpp distance/known_values.cpp distance/large.cpp distance/neighbors.cpp
-  distance/parameters.cpp distance/slices.cpp distance/streaming.cpp
+  distance/accuracy.cpp distance/bad_input.cpp distance/index.cpp distance/known_values.cpp distance/large.cpp
+  distance/neighbors.cpp distance/parameters.cpp distance/slices.cpp distance/streaming.cpp distance/trees.cpp
   faults/allocations.cpp faults/endurance.cpp faults/float_modes.cpp faults/forks.cpp faults/scarcity.cpp
   faults/threads.cpp
   host/coefficients.cpp host/placement.cpp host/pointers.cpp host/programs.cpp host/references.cpp
@@ -69,7 +69,7 @@ set_tests_properties(cpu/threads PROPERTIES
   ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/faults/openmp.supp)
 # The other suites run only the best kernels that the processor has.
 foreach(kernels portable avx2)
-  add_suite(cpu/${kernels}_kernels cpu/accuracy,chains,contexts,known_values,neighbors,products,solvers
+  add_suite(cpu/${kernels}_kernels cpu/accuracy,chains,contexts,known_values,neighbors,products,solvers,trees
             ENVIRONMENT EIGENLIFT_CPU_KERNELS=${kernels} SKIP_REGULAR_EXPRESSION "this processor runs only")
 endforeach()
 add_suite(cuda/tf32_override cuda/products,solvers,spectra,least_squares ENVIRONMENT NVIDIA_TF32_OVERRIDE=1)

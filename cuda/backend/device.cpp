@@ -53,7 +53,7 @@ class CudaDevice final : public Device {
       : Device(options.device, description_of(options.device, properties), options, properties.totalGlobalMem,
                [this](std::size_t bytes) { return allocate_device(usable(stream_).device(), bytes); }),
         stream_(options.device, options.stream),
-        jobs_{stream_, *this, options.paths != nullptr ? *options.paths : default_paths_} {}
+        jobs_{stream_, *this, paths} {}
   CudaDevice(const CudaDevice&) = delete;
   CudaDevice& operator=(const CudaDevice&) = delete;
   ~CudaDevice() override {
@@ -112,7 +112,6 @@ class CudaDevice final : public Device {
   }
 
   Stream stream_;
-  PathOptions default_paths_;
   JobContext jobs_;
   std::unique_ptr<DistanceBackend> distance_ = make_distance(jobs_);
   std::unique_ptr<SearchBackend> search_ = make_search(jobs_);

@@ -1,11 +1,9 @@
-// Distances and searches on the GPU: each job goes where the planner sends it.
+// Distances on the GPU: each job goes where the planner sends it.
 #include "cuda/backend/areas.hpp"
 #include "cuda/backend/planner.hpp"
 #include "cuda/pairs/direct/direct.hpp"
 #include "cuda/pairs/direct/slices.cuh"
 #include "cuda/pairs/tensor/tensor.hpp"
-#include "cuda/search/filter/filter.hpp"
-#include "cuda/search/select/search.hpp"
 #include "src/points/normalize.hpp"
 #include "src/points/portable_backend.hpp"
 
@@ -84,24 +82,10 @@ class CudaDistance final : public PortableDistance<Launcher, true> {
   JobContext context_;
 };
 
-class CudaSearch final : public SearchBackend {
- public:
-  explicit CudaSearch(const JobContext& context) : context_(context) {}
-
-  void nearest(const NeighborJob& job) override {
-    searches_by_filter(context_, job) ? search_by_filter(context_, job)
-                                      : search_directly(context_.stream, context_.device, job);
-  }
-
- private:
-  JobContext context_;
-};
-
 }  // namespace
 
 std::unique_ptr<DistanceBackend> make_distance(const JobContext& context) {
   return std::make_unique<CudaDistance>(context);
 }
-std::unique_ptr<SearchBackend> make_search(const JobContext& context) { return std::make_unique<CudaSearch>(context); }
 
 }  // namespace eigenlift::detail::gpu

@@ -139,13 +139,42 @@ bool reduces_by_product(const JobContext& context, const Formula& metric, const 
   return context.paths.tensor_cores.value_or(fills_card && product_handicap * costs.of({true}) < costs.of({false}));
 }
 
+bool can_filter(const JobContext& context, const Formula& metric) {
+  Formula unweighted = metric;
+  unweighted.weights = {};
+  if (metric.kind == MetricKind::seuclidean) unweighted.kind = MetricKind::euclidean;
+  return can_multiply(context, unweighted) && !metric.weights.clamped;
+}
+
 bool searches_by_filter(const JobContext& context, const NeighborJob& job) {
-  constexpr Index least_queries = 32;  // To repay the packing of the points.
-  constexpr Index least_d = 8;         // Below it, a direct pair costs no more than the filter's epilogue.
-  constexpr double least_work = 2e9;   // Coordinates that take the direct search as long as a round's launches.
-  const bool pays = job.queries.rows >= least_queries && job.queries.cols >= least_d &&
-                    static_cast<double>(job.queries.size()) * static_cast<double>(job.points.rows) >= least_work;
-  return can_multiply(context, job.metric) && filter_takes(job) && context.paths.tensor_cores.value_or(pays);
+  constexpr Index least_d = 8;               // Below it, a direct pair costs no more than the filter's epilogue.
+  constexpr double least_work = 2e9;         // Coordinates that take the direct search as long as a round's launches.
+  constexpr double least_packed_work = 4e8;  // The same if it only saves reading half, which takes eight queries' time.
+  const auto n = static_cast<double>(job.queries.rows);
+  const auto size = static_cast<double>(job.points.size());
+  const bool pays = job.packed != nullptr
+                        ? (n + 8) * size >= least_packed_work
+                        : n >= least_filtered_queries && job.queries.cols >= least_d && n * size >= least_work;
+  return can_filter(context, job.metric) && filter_takes(job) && context.paths.tensor_cores.value_or(pays);
+}
+
+SearchCosts search_costs(const JobContext& context, const Formula& metric, const View& points) {
+  const Card card = context.card();
+  const auto d = static_cast<double>(points.cols);
+  const double step = 1000 / (card.direct_rate(is_single(points.type)) * card.multiprocessors);
+  // A pair costs three steps beside its coordinates, and the filter takes any d of a tree in the time of three.
+  const double pair = step * (3 + (can_filter(context, metric) && points.cols >= 8 ? 3 : d));
+  constexpr int lanes = BoxTree::width;
+  return {50'000,
+          pair,
+          2,
+          24,
+          120'000,
+          0.15 + 0.05 * d,
+          step * lanes * lanes * (4 + 2 * d),
+          700 + 60 * d,
+          lanes,
+          16 * Index{card.multiprocessors}};
 }
 
 }  // namespace eigenlift::detail::gpu

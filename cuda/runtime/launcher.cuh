@@ -21,8 +21,11 @@ template <class... Parameters, class... Arguments>
 void launch(const Stream& stream, void (*kernel)(Parameters...), dim3 grid, BlockShape block,
             const Arguments&... arguments) {
   const DeviceScope scope(stream.device());
+  // The limit belongs to the kernel, so a small block must not lower it under another thread's larger one.
+  constexpr int small_block = 32 << 10;
   if (block.shared_bytes > 0)
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, block.shared_bytes),
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               std::max(block.shared_bytes, small_block)),
           "reserving shared memory");
   kernel<<<grid, block, block.shared_bytes, stream.get()>>>(arguments...);
   check(cudaGetLastError(), "launching a kernel");

@@ -10,24 +10,26 @@ function(eigenlift_use_private_eigen part)
 endfunction()
 
 function(eigenlift_add_kernels isa)
-  eigenlift_add_part(eigenlift_${isa} kernels/distances.cpp kernels/pieces.cpp kernels/products.cpp)
+  eigenlift_add_part(eigenlift_${isa} kernels/distances.cpp kernels/pieces.cpp kernels/products.cpp kernels/tree.cpp)
   eigenlift_use_private_eigen(eigenlift_${isa})
   target_compile_definitions(eigenlift_${isa} PRIVATE EIGENLIFT_ISA=${isa})
   # Never -O0: the standard library's inline functions would be emitted for this instruction set, and shared with all.
   # Clang warns of each simd loop that it leaves scalar, such as those over a pair of counts.
   target_compile_options(eigenlift_${isa} PRIVATE $<IF:$<BOOL:${EIGENLIFT_OPTIMIZE}>,-O3,-O1> -ffp-contract=fast
                                                   $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed> ${ARGN})
+  # Every kernel must give a pair the same bits, and some tunings of GCC leave the sums of short loops unfused.
+  target_compile_options(eigenlift_${isa} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=avoid-fma-max-bits=0>)
 endfunction()
 
 # The slowest files to compile come first.
 eigenlift_add_part(eigenlift_cpu linalg/svd.cpp linalg/eigenvalues.cpp linalg/qr.cpp linalg/solvers.cpp)
 eigenlift_add_unit(eigenlift_cpu linalg/products.cpp linalg/blas.cpp)
 eigenlift_add_unit(eigenlift_cpu device.cpp elementwise.cpp kernels/dispatch.cpp distance/distance.cpp
-  distance/nearest.cpp)
+  distance/nearest.cpp distance/search.cpp)
 eigenlift_use_private_eigen(eigenlift_cpu)
 
 # The metrics join conditions with | where a branch would keep a loop from being vectorized.
-set_source_files_properties(kernels/distances.cpp PROPERTIES
+set_source_files_properties(kernels/distances.cpp kernels/tree.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-Wno-bitwise-instead-of-logical>)
 if(NOT EIGENLIFT_OPTIMIZE)
   # Eigen 5's unrolled product takes many minutes to compile under a sanitizer.

@@ -13,4 +13,7 @@ ElementwiseBackend& elementwise();
 LinalgBackend& linalg();
 SearchBackend& search();
 
+/// As `SearchBackend::nearest`.
+void search_directly(const NeighborJob& job);
+
 }  // namespace eigenlift::detail::cpu

@@ -9,6 +9,7 @@ namespace eigenlift::detail {
 template <class T>
 struct Cityblock : Summed<T> {
   static constexpr bool screened = true;
+  static constexpr bool monotone = true;
   static constexpr bool common = true;
 
   EIGENLIFT_HOST_DEVICE void step(T& sum, T x, T y) const { sum += magnitude(x - y); }
@@ -59,6 +60,7 @@ struct Normalized : Summed<T> {
 template <class T>
 struct Angular : Normalized<T> {
   static constexpr bool screened = true;
+  static constexpr bool monotone = true;
   static constexpr bool common = true;
 
   using Normalized<T>::Normalized;

@@ -51,6 +51,14 @@ struct PowerSum : Summed<T> {
   }
   EIGENLIFT_HOST_DEVICE T redo(Point<T> x, Point<T> y) const { return T(scaled_norm(x, y)); }
 
+  /// A ceiling for a distance that is this root of the sum. Its margin is ten times the error that is promised.
+  EIGENLIFT_HOST_DEVICE T loose_ceiling(T distance, double root) const {
+    constexpr double margin = 1 + 1e-4;
+    const double most = (double{distance} + Format<T>::smallest) * margin;
+    const double sum = (root == 1 ? most : root == 2 ? most * most : pow(most, root)) * margin;
+    return sum > Format<T>::largest / 2 ? Format<T>::infinity : larger(T(sum), 2 * least_sum);
+  }
+
   /// log₂ of the weighted sum.
   EIGENLIFT_HOST_DEVICE double weighted_log(Point<T> x, Point<T> y, WeightsOf<T> weights) const {
     return log_of_sum(x.size, [&](Index k) { return weights.log(k) + p * log_of_gap(x[k], y[k]); });
@@ -80,6 +88,7 @@ struct PowerSum : Summed<T> {
 template <class T>
 struct SquaredEuclidean : PowerSum<T> {
   static constexpr bool screened = true;
+  static constexpr bool monotone = true;
   static constexpr bool common = true;
 
   explicit SquaredEuclidean(Index d) : PowerSum<T>(2, d) {}
@@ -111,6 +120,7 @@ struct Euclidean : SquaredEuclidean<T> {
 template <class T>
 struct WeightedNorm : PowerSum<T> {
   static constexpr bool weighted = true;
+  static constexpr bool monotone = true;
   WeightsOf<T> weights;
   bool squares;
   bool root;
@@ -123,6 +133,7 @@ struct WeightedNorm : PowerSum<T> {
     sum += difference * (difference * (squares ? weight : T(0)) + (squares ? T(0) : weight));
   }
   EIGENLIFT_HOST_DEVICE T finish(T sum) const { return root ? square_root(sum) : sum; }
+  EIGENLIFT_HOST_DEVICE T ceiling(T distance) const { return this->loose_ceiling(distance, root ? 2 : 1); }
   EIGENLIFT_HOST_DEVICE bool doubtful(T sum, bool delicate) const {
     const bool undefined = std::isnan(sum);  // An infinite difference times zero.
     return PowerSum<T>::doubtful(sum, delicate) | undefined;
@@ -135,6 +146,7 @@ struct WeightedNorm : PowerSum<T> {
 /// Minkowski with p = 3 or 4, where a power is one more multiplication.
 template <class T, int P>
 struct WholeMinkowski : PowerSum<T> {
+  static constexpr bool monotone = true;
   Power<T> root{1.0 / P};
 
   explicit WholeMinkowski(Index d) : PowerSum<T>(P, d) {}
@@ -143,6 +155,7 @@ struct WholeMinkowski : PowerSum<T> {
     sum += square * (P == 3 ? magnitude(x - y) : square);
   }
   EIGENLIFT_HOST_DEVICE T finish(T sum) const { return root(sum); }
+  EIGENLIFT_HOST_DEVICE T ceiling(T distance) const { return this->loose_ceiling(distance, P); }
 };
 
 /// Minkowski with any other finite p > 0.
@@ -151,6 +164,7 @@ struct Minkowski : PowerSum<T> {
   /// A power's own error, up to 3.2e-6 in float, leaves room for fewer roundings.
   static constexpr int chunk = 32;
   static constexpr bool weighted = true;
+  static constexpr bool monotone = true;
   static constexpr bool costly = true;
   /// Below this the root magnifies the error of a sum too much, and every pair is redone.
   static constexpr double least_fast_p = 1e-3;
@@ -176,6 +190,7 @@ struct Minkowski : PowerSum<T> {
     sum += weight * (normal ? power : difference == 0 ? T(0) : Format<T>::infinity);
   }
   EIGENLIFT_HOST_DEVICE T finish(T sum) const { return root(sum); }
+  EIGENLIFT_HOST_DEVICE T ceiling(T distance) const { return this->loose_ceiling(distance, exponent); }
   EIGENLIFT_HOST_DEVICE T redo(Point<T> x, Point<T> y) const {
     return weights.logs == nullptr ? T(this->scaled_norm(x, y)) : T(exp2(this->weighted_log(x, y, weights) / this->p));
   }

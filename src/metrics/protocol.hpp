@@ -39,6 +39,8 @@ struct Summed {
   /// Whether it has a `ceiling(distance)`, above which no sum gives at most that distance. It saves finishing the
   /// pairs that cannot be neighbors.
   static constexpr bool screened = false;
+  /// Whether it grows with each |x − y|, so that boxes bound it. Then it has a `ceiling`, if only a loose one.
+  static constexpr bool monotone = false;
   /// Whether a step costs so much more than loading its operands that large register tiles gain nothing.
   static constexpr bool costly = false;
   /// Whether it is used enough to be compiled for every shape of job.
@@ -92,6 +94,15 @@ EIGENLIFT_HOST_DEVICE T take_finish(const Metric& metric, const typename Metric:
   } else {
     return metric.finish(state);
   }
+}
+
+/// Whether a guarded pair with this sum is redone, for a kernel that does not know if its tile is delicate.
+template <class Metric, class T>
+EIGENLIFT_HOST_DEVICE bool needs_redoing(const Metric& metric, T sum, Point<T> x, Point<T> y) {
+  if (!metric.doubtful(sum, true)) return false;
+  bool differs = false;
+  for (Index k = 0; k < x.size; ++k) differs |= x[k] != y[k];
+  return metric.doubtful(sum, differs);
 }
 
 }  // namespace eigenlift::detail

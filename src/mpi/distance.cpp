@@ -119,9 +119,10 @@ std::pair<Value, Value> ring_nearest(Team& team, const Operand& queries, const O
   check_coordinates(function, sides.x, sides.y, spec_of(metric), "queries", "points");
   const Partition partition = gather_partition(team, queries, points, k, metric, options);
 
+  check_neighbor_count(function, partition.y_rows(), k);
   const Operation operation(function);
   Device& device = operation.device();
-  const NeighborArrays result(function, device, sides.x, partition.y_rows(), k);
+  const NeighborArrays result(function, device, sides.x, k);
   if (partition.x_rows > 0) {
     Preparation preparation(function, device, spec_of(metric), points.type, points.cols);
     const Index ring_bytes =
@@ -131,7 +132,7 @@ std::pair<Value, Value> ring_nearest(Team& team, const Operand& queries, const O
                               RingJob job(team, partition, preparation, sides.x, sides.y, budget,
                                           reserved_for_candidates(function, k, budget));
                               job.estimate(false);
-                              job.for_each_tile(keep_nearest(preparation, result, false, budget));
+                              job.for_each_tile(keep_nearest(preparation, result, budget));
                             });
   }
   return {adopt(result.indices), adopt(result.distances)};

@@ -182,10 +182,10 @@ Index Preparation::width() const {
   return form_ == Form::selected || form_ == Form::normalized ? d_ : 0;
 }
 
-Array Preparation::allocate_points(Index rows, Index count, bool row_major) const {
+Array Preparation::allocate_points(Index rows, Index cols, Index count, bool row_major) const {
   constexpr const char* purpose = "the prepared points";
-  Array points = row_major ? allocate(device_, type_, width(), rows, purpose, count)
-                           : allocate(device_, type_, rows, width(), purpose, count);
+  Array points = row_major ? allocate(device_, type_, cols, rows, purpose, count)
+                           : allocate(device_, type_, rows, cols, purpose, count);
   if (count == 1) points.batch_stride = 0;
   return row_major ? points.showing(points.transposed()) : points;
 }
@@ -200,7 +200,8 @@ Array Preparation::prepare(const Array& points) const {
   if (form_ == Form::constant) return values_.showing({values_.data, type_, points.rows, 1, 0, 0, points.count});
 
   DistanceBackend& backend = device_.distance();
-  Array prepared = allocate_points(points.rows, points.count, form_ == Form::normalized || form_ == Form::whitened);
+  Array prepared =
+      allocate_points(points.rows, width(), points.count, form_ == Form::normalized || form_ == Form::whitened);
   if (form_ == Form::packed) {
     prepared.cols -= 1;
     backend.pack(points, prepared);
@@ -219,10 +220,28 @@ Array Preparation::prepare(const Array& points) const {
 
 Array Preparation::prepare(const Input& points) const {
   if (form_ != Form::normalized || columns_.buffer) return prepare(points.whole(device_));
-  Array prepared = allocate_points(points.rows, points.count, true);
+  Array prepared = allocate_points(points.rows, width(), points.count, true);
   points.write(device_, prepared, false);
   normalize(prepared);
   return prepared;
+}
+
+Array Preparation::join(const std::vector<Array>& parts, bool row_major) const {
+  Index rows = 0;
+  for (const Array& part : parts) rows += part.rows;
+  const Array& first = parts.front();
+  if (form_ == Form::constant) return values_.showing({values_.data, type_, rows, 1, 0, 0});
+  if (parts.size() == 1 && (row_major ? first.transposed() : View(first)).contiguous()) return first;
+
+  const Index cols = std::max(width(), first.cols);
+  Array joined = allocate_points(rows, cols, 1, row_major);
+  Index row = 0;
+  for (const Array& part : parts) {
+    copy(device_, part.block(0, 0, part.rows, cols), joined.block(row, 0, part.rows, cols));
+    row += part.rows;
+  }
+  joined.cols = first.cols;
+  return joined;
 }
 
 void Preparation::compute(const View& x, const View& y, const View& out) const {

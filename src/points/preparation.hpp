@@ -36,6 +36,8 @@ class Preparation {
   void estimate(const Sample& sample);
 
   const Formula& formula() const { return formula_; }
+  const MetricSpec& metric() const { return metric_; }
+  ScalarType type() const { return type_; }
   const char* function() const { return function_; }
   Device& device() const { return device_; }
 
@@ -43,6 +45,11 @@ class Preparation {
   Array prepare(const Array& points) const;
   /// The same for an argument, with no second copy if it can be prepared in place.
   Array prepare(const Input& points) const;
+
+  /// Uninitialized.
+  Array allocate_points(Index rows, Index cols, Index count, bool row_major) const;
+  /// Prepared points one after another, in one storage order. One part that is so already is not copied.
+  Array join(const std::vector<Array>& parts, bool row_major) const;
 
   /// The distances between prepared points, into device memory of any layout.
   void compute(const View& x, const View& y, const View& out) const;
@@ -58,7 +65,6 @@ class Preparation {
   };
 
   Index width() const;
-  Array allocate_points(Index rows, Index count, bool row_major) const;
   void normalize(const Array& points) const;
 
   void take_weights(const std::vector<double>& weights);

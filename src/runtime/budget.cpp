@@ -23,6 +23,7 @@ constexpr Share share_of(Use use) {
     case Use::result_tile:    return {4, 256 * mib};   // Each of a download's threads then has many pieces.
     case Use::moments:        return {8, mib};         // Enough to occupy a GPU, and quick for the host to add up.
     case Use::candidates:     return {4};
+    case Use::tree:           return {2};              // The rest is for the queries that it leaves over.
     case Use::top_k:          return {1, 512 * mib};   // Many waves of blocks, unless k is in the thousands.
     case Use::filter_points:  return {2, 1536 * mib};
     case Use::filter_queries: return {1, 384 * mib};   // With less, the launches between the products start to count.

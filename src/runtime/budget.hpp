@@ -24,7 +24,8 @@ enum class Use {
   lazy_tile,        ///< Distances that are computed, used and dropped.
   product_columns,  ///< Columns of a lazy product and of its right factor.
   accumulators,     ///< The partial results of a fused reduction.
-  candidates,       ///< The least that a search keeps from its points for the three below.
+  candidates,       ///< The least that a search keeps from its points for the four below.
+  tree,             ///< A tree or packed points while they are made, or the queries that go through a tree.
   top_k,            ///< The lists of the direct search.
   filter_points,    ///< The packed points of the tensor-core filter.
   filter_queries    ///< Its records for a batch of queries.

@@ -10,6 +10,7 @@
 #include "eigenlift/core/context.hpp"
 #include "eigenlift/core/view.hpp"
 #include "src/runtime/counters.hpp"
+#include "src/runtime/paths.hpp"
 #include "src/runtime/pool.hpp"
 
 namespace eigenlift::detail {
@@ -66,6 +67,7 @@ class Device : public std::enable_shared_from_this<Device> {
   const int address_space;
   const std::string description;
   Pool& pool;
+  PathOptions& paths;
 
   // The context sets these. Nobody reads the counters of its host side.
   bool is_host_side = false;
@@ -74,17 +76,22 @@ class Device : public std::enable_shared_from_this<Device> {
  protected:
   Device(int space, std::string name, const ContextOptions& options, std::size_t capacity,
          std::function<Block(std::size_t)> allocate, const Device* sharer = nullptr)
-      : Device(space, std::move(name),
+      : Device(space, std::move(name), options.paths,
                sharer != nullptr ? sharer->pool_owner_
                                  : std::make_shared<Pool>(
                                        options.memory_limit == 0 ? capacity : std::min(options.memory_limit, capacity),
                                        std::move(allocate))) {}
 
  private:
-  Device(int space, std::string name, std::shared_ptr<Pool> memory)
-      : address_space(space), description(std::move(name)), pool(*memory), pool_owner_(std::move(memory)) {}
+  Device(int space, std::string name, PathOptions* given, std::shared_ptr<Pool> memory)
+      : address_space(space),
+        description(std::move(name)),
+        pool(*memory),
+        paths(given != nullptr ? *given : default_paths_),
+        pool_owner_(std::move(memory)) {}
 
   std::shared_ptr<Pool> pool_owner_;
+  PathOptions default_paths_;
 };
 
 /// The device that runs this thread's operation, or outside of one, the current context's.

@@ -1,4 +1,4 @@
-// Lets a context force its device or the GPU's choice of path, and see what was chosen. It is for tests and benchmarks.
+// Lets a context force its device or its choice of path, and see what was chosen. It is for tests and benchmarks.
 #pragma once
 
 #include <array>
@@ -20,6 +20,8 @@ struct PathOptions {
   std::optional<bool> split = std::nullopt;         ///< Whether principal directions are split off.
   bool one_multiprocessor = false;                  ///< Give it every tile.
   std::optional<Index> slices = std::nullopt;       ///< Into how many the coordinates are cut, where they may be.
+  /// Searches take a tree wherever they can, and a group may make this many visits. With 0 they take none.
+  std::optional<Index> tree_visits = std::nullopt;
 
   /// Stands in for the back end.
   std::shared_ptr<Device> (*make_device)(const ContextOptions&) = nullptr;
@@ -36,6 +38,8 @@ struct PathOptions {
 
   /// The queries that the last search left after its first round, and after its second.
   std::optional<std::array<Index, 2>> unsettled = std::nullopt;
+  /// The queries that the last tree left to the direct search.
+  std::optional<Index> left_by_tree = std::nullopt;
 };
 
 }  // namespace eigenlift::detail

@@ -2,12 +2,15 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <numeric>
 
 #include "src/metrics/arithmetic.hpp"
-#include "src/search/backend.hpp"
 
 namespace eigenlift::detail {
+
+/// The index in a place that no point has taken yet. Its distance is NaN, so it ranks after every point.
+constexpr Index no_neighbor = std::numeric_limits<Index>::max();
 
 /// Integers in the order of the distances, with neighboring numbers one apart, and NaN last.
 template <class T>
@@ -23,6 +26,12 @@ struct Keys {
     return key < 0 ? -bit_cast<T>(Key(-key)) : bit_cast<T>(Key(key));
   }
 };
+
+/// A coarse key of a magnitude, in 31 bits.
+template <class T>
+EIGENLIFT_HOST_DEVICE unsigned leading_bits(T x) {
+  return static_cast<unsigned>(bit_cast<typename Format<T>::Bits>(x) >> (8 * sizeof(T) - 32)) & 0x7fffffffU;
+}
 
 /// A point as a neighbor of some query.
 struct alignas(16) Candidate {

@@ -4,38 +4,13 @@
 #include <numeric>
 
 #include "test/distance/oracle.hpp"
+#include "test/distance/ranks.hpp"
 
 using namespace test;
 using Eigen::MatrixXf;
 using el::Metric;
 
 namespace {
-
-/// Whether these are the first k of each row of `all`, where with `graph` a row leaves out its own column.
-template <class T>
-boost::test_tools::assertion_result ranks(const el::Neighbors<T>& found, const Matrix<T>& all, Index k, bool graph) {
-  const Matrix<Index> indices = found.indices;
-  const Matrix<T> distances = found.distances;
-  boost::test_tools::assertion_result result(false);
-  result.message() << k << " of " << all.cols() << " points for " << all.rows() << " queries";
-  if (indices.rows() != all.rows() || indices.cols() != k) return result;
-  for (Index i = 0; i < all.rows(); ++i) {
-    std::vector<std::tuple<bool, T, Index>> order;
-    for (Index j = 0; j < all.cols(); ++j) {
-      const bool last = std::isnan(all(i, j));
-      if (!graph || j != i) order.emplace_back(last, last ? 0 : all(i, j), j);
-    }
-    std::partial_sort(order.begin(), order.begin() + k, order.end());
-    for (Index r = 0; r < k; ++r) {
-      const auto [last, distance, j] = order[r];
-      if (indices(i, r) == j && (last ? std::isnan(distances(i, r)) : distances(i, r) == distance)) continue;
-      result.message() << ": (" << i << ", " << r << ") is " << indices(i, r) << " at " << distances(i, r) << ", not "
-                       << j << " at " << all(i, j);
-      return result;
-    }
-  }
-  return true;
-}
 
 template <class T>
 void check_knn(const Matrix<T>& queries, const Matrix<T>& points, Index k, const Metric& metric = Metric::euclidean()) {

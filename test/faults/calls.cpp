@@ -80,6 +80,7 @@ struct Inputs {
   Gpu gx = x;
   Gpu gy = y;
   Gpu ga = a;
+  el::NeighborIndex<double> index{gy};
 
   // These fill caches as they are read.
   decltype(el::lazy_cdist(gx, gy)) lazy = el::lazy_cdist(gx, gy);
@@ -191,6 +192,19 @@ class Catalogue {
         [](const Inputs& in, Gpu& out) { out = side_by_side(el::knn(in.gx, in.y, k)); });
     add("knn_graph", nearest(euclidean_within_x(), 1),
         [](const Inputs& in, Gpu& out) { out = side_by_side(el::knn_graph(in.gx, k)); });
+    add("index", nearest(in_.distances, 0), [](const Inputs& in, Gpu& out) {
+      el::NeighborIndex index(in.gy.topRows(500));
+      index.add(in.y.bottomRows(m - 500));
+      out = side_by_side(index.knn(in.gx, k));
+    });
+    add("shared index", nearest(in_.distances, 0),
+        [](const Inputs& in, Gpu& out) { out = side_by_side(in.index.knn(in.x, k)); });
+    add("radius_neighbors",
+        tabulate(1, 1,
+                 [&](Index, Index) {
+                   return sum(n * m, [&](Index e) { return in_.distances(e) <= 0.8 ? in_.distances(e) : 0; });
+                 }),
+        [](const Inputs& in, Gpu& out) { out = el::radius_neighbors(in.gx, in.y, 0.8).distances.colwise().sum(); });
   }
 
   void add_streaming() {

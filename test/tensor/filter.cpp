@@ -10,13 +10,14 @@ namespace {
 
 /// Returns the queries that each round left, if the filter ran. With no queries it searches for the graph.
 template <class T>
-auto check_filter(const PathOptions& forced, const el::GpuMatrix<T>& queries, const el::GpuMatrix<T>& points, Index k,
+auto check_filter(PathOptions forced, const el::GpuMatrix<T>& queries, const el::GpuMatrix<T>& points, Index k,
                   const Metric& metric = Metric::euclidean()) {
   const auto search = [&](const Metric& chosen) {
     return queries.rows() == 0 ? el::knn_graph(points, k, chosen) : el::knn(queries, points, k, chosen);
   };
   const el::Neighbors<T> direct = search(metric.direct());
   el::Neighbors<T> found;
+  forced.tree_visits = 0;
   const PathOptions seen = with_paths(forced, [&] { found = search(metric); });
   BOOST_CHECK_MESSAGE(
       same(found.indices, direct.indices) && same(found.distances, direct.distances),
@@ -48,6 +49,54 @@ void check_hostile_searches() {
 
 GPU_TEST_CASE(hostile_searches_float) { check_hostile_searches<float>(); }
 GPU_TEST_CASE(hostile_searches_double) { check_hostile_searches<double>(); }
+
+GPU_TEST_CASE(many_neighbors_are_selected_before_they_are_ranked) {
+  unsigned seed = 0;
+  for (const Hostile kind : hostile_kinds) {
+    const el::GpuMatrix<float> x = hostile<float>(kind, 17'000, 20, seed);
+    BOOST_CHECK(check_filter<float>({true, seed % 2 == 0}, {}, x, 65 + 5 * seed).has_value());
+    ++seed;
+  }
+}
+
+GPU_TEST_CASE(weights_are_filtered_too) {
+  unsigned seed = 0;
+  for (const Hostile kind : hostile_kinds) {
+    const Index d = 9 + 21 * seed;
+    const Eigen::VectorXd weights = (3 * gaussian<double>(d, 1, seed)).array().exp();
+    const std::array family{Metric::euclidean().weighted(weights), Metric::sqeuclidean().weighted(1e-20 * weights),
+                            Metric::seuclidean(weights)};
+    const Metric& metric = family[seed % family.size()];
+    const el::GpuMatrix<float> x = hostile<float>(kind, 3001, d, seed++);
+    for (const Tier first : {Tier::direct, Tier::split_half}) {
+      BOOST_CHECK(check_filter<float>({true, false, first}, {}, x, 7, metric).has_value());
+      BOOST_CHECK(check_filter<double>({true, false, first}, {}, x.cast<double>(), 7, metric).has_value());
+    }
+  }
+}
+
+GPU_TEST_CASE(an_index_keeps_its_packed_points) {
+  const auto check = [](const auto& points, Index n, const Metric& metric) {
+    const auto direct = el::knn(points.bottomRows(n), points, 10, metric.direct());
+    const el::NeighborIndex index(points, metric);
+    auto found = direct;
+    el::reset_stats();
+    const std::size_t held = el::stats().peak_bytes;
+    const auto unsettled = with_paths({true}, [&] { found = index.knn(points.bottomRows(n), 10); }).unsettled;
+    BOOST_CHECK_MESSAGE(unsettled && same(found.indices, direct.indices) && same(found.distances, direct.distances),
+                        metric.name() << ", " << n << " queries, d = " << points.cols());
+    return el::stats().peak_bytes - held;
+  };
+  unsigned seed = 0;
+  for (const Hostile kind : hostile_kinds) {
+    check(hostile<float>(kind, 5001, 127, seed), 1 + 20 * seed, seed % 2 == 0 ? Metric::euclidean() : Metric::cosine());
+    check(hostile<double>(kind, 4500, 40, seed), 70,
+          Metric::sqeuclidean().weighted(Eigen::VectorXd::LinSpaced(40, 0, 9)));
+    ++seed;
+  }
+  const el::GpuMatrix<float> many = el::GpuMatrix<float>::Random(1'100'001, 64);  // Two blocks of the filter.
+  BOOST_TEST(check(many, 3, Metric::euclidean()) < static_cast<std::size_t>(many.size()));
+}
 
 GPU_TEST_CASE(offsets_copies_and_order_need_no_direct_search) {
   const Matrix<float> noise = gaussian<float>(40'000, 64, 1);

@@ -70,8 +70,8 @@ struct Rows {
 
 /// One pair's distance, by `Team` neighboring lanes. A single lane takes the main loop's steps in the main loop's
 /// order, and so gives its bits. A team of eight reads 128 bytes of each point at a time, and sums in another order.
-template <int Team, class T>
-__device__ T pair_distance(const SumOfSquares<T>& metric, Point<T> x, bool x_aligned, Point<T> y, bool y_aligned) {
+template <int Team, class T, class Metric>
+__device__ T pair_distance(const Metric& metric, Point<T> x, bool x_aligned, Point<T> y, bool y_aligned) {
   constexpr int width = Team == 1 ? piece_size : 16 / sizeof(T);
   T sum = 0;
   T part = 0;
@@ -85,7 +85,7 @@ __device__ T pair_distance(const SumOfSquares<T>& metric, Point<T> x, bool x_ali
       load_piece(y, y_aligned, k, b);
 #pragma unroll
       for (int e = 0; e < width; ++e) {
-        metric.step(part, a[e], b[e]);
+        take_step(metric, part, a[e], a[e], b[e], b[e], weight_of(metric, smaller(k + e, x.size - 1)));
         differs |= a[e] != b[e];
       }
     }
@@ -98,8 +98,8 @@ __device__ T pair_distance(const SumOfSquares<T>& metric, Point<T> x, bool x_ali
   return metric.doubtful(sum, differs) ? metric.redo(x, y) : metric.finish(sum);
 }
 
-template <class T>
-__device__ T direct_distance(const SumOfSquares<T>& metric, const Rows<T>& xs, Index i, const Rows<T>& ys, Index j) {
+template <class Metric, class T>
+__device__ T direct_distance(const Metric& metric, const Rows<T>& xs, Index i, const Rows<T>& ys, Index j) {
   return pair_distance<1>(metric, xs(i), xs.aligned, ys(j), ys.aligned);
 }
 

@@ -5,9 +5,11 @@
 #include <cooperative_groups.h>
 #include <cooperative_groups/scan.h>
 
+#include <climits>
+
 #include "cuda/pairs/direct/rows.cuh"
 #include "cuda/search/filter/epilogue.cuh"
-#include "src/search/ranking.hpp"
+#include "cuda/search/select/top_k.cuh"
 
 namespace eigenlift::detail::gpu {
 
@@ -28,6 +30,7 @@ struct Finalists {
   Rows<T> queries;
   Rows<T> points;
   SumOfSquares<T> metric;
+  WeightedNorm<T> weighted;  ///< It takes the place of that if it has weights.
   Strided<Index> indices;
   Strided<T> distances;
   unsigned k;
@@ -57,16 +60,27 @@ struct Finalists {
   }
   __device__ bool exists(Index entry) const { return entry < smaller<Index>(extent->asked, capacity - extent->unused); }
 
-  __device__ void measure(Index entry) const {
+  /// Each metric has a kernel of its own, since the weighted one takes twice the registers.
+  template <class Metric>
+  __device__ void measure(const Metric& by, Index entry) const {
     if (!exists(entry) || entries[entry].key != unmeasured) return;
     entries[entry].key =
-        Keys<T>::of(direct_distance(metric, points, entries[entry].index - first_index, queries, owners[entry]));
+        Keys<T>::of(direct_distance(by, points, entries[entry].index - first_index, queries, owners[entry]));
+  }
+
+  /// Cuts a query's range down to its best k, with a warp.
+  __device__ void select(Index query) const {
+    const Range range = ranges[query];
+    if (range.size <= k) return;
+    keep_best(entries + range.start, static_cast<int>(range.size), static_cast<int>(k));
+    if (lane_index() == 0) ranges[query].size = k;
   }
 
   __device__ void rank(Index entry) const {
     if (!exists(entry) || entries[entry].index == no_neighbor) return;
     const Candidate own = entries[entry];
     const Range range = ranges[owners[entry]];
+    if (entry >= Index{range.start} + range.size) return;
     unsigned rank = 0;
     for (unsigned other = 0; other < range.size && rank < k; ++other) rank += entries[range.start + other] < own;
     if (rank >= k) return;
@@ -141,11 +155,29 @@ struct Listing {
     int last = -1;
 #pragma unroll
     for (int g = 0; g < 4; ++g) last = ranks[g] + 1 == wanted ? own.groups[g].bits : last;
-    if (last < 0) return;
+    if (last >= 0) set_reach(query, Record{last});
+  }
 
+  /// The same with a warp, which bisects on the key where ranking every record would take too long.
+  __device__ void bisect(Index query) const {
+    int last = INT_MAX;
+    for (int bit = 1 << 30; bit > Record::slack; bit /= 2) {
+      unsigned within = 0;
+#pragma unroll 4
+      for (int s = lane_index(); s < bucket_count; s += warp_size) {
+        const Line bucket = load_constant(buckets + Index{s} * filter.queries + query);
+#pragma unroll
+        for (const Record record : bucket.groups) within += record.bits <= last - bit;
+      }
+      if (warp_sum(within) >= wanted) last -= bit;
+    }
+    if (lane_index() == 0) set_reach(query, Record{last});
+  }
+
+  __device__ void set_reach(Index query, Record last) const {
     const double norm = sqrt(filter.query_biases[query] / (1 - margins.product));
     double& kept = radii[list.queries.origin[query]];
-    const double found = margins.radius(Record{last}.upper(), norm);
+    const double found = margins.radius(last.upper(), norm);
     if (found <= Margins::most_radius) kept = fmin(kept, found / *scale);
     const double radius = kept * *scale;
     const bool bounded = radius <= Margins::most_radius && norm <= Margins::most_radius;

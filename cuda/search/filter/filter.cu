@@ -17,6 +17,8 @@ namespace {
 
 /// More points in a block would leave room for the records of too few queries.
 constexpr Index most_points = Index{1} << 20;
+/// Keeps a single half's margin below a hundredth.
+constexpr Index most_filtered_d = 1 << 16;
 /// The bound needs several groups for each neighbor.
 constexpr Index points_per_neighbor = 128;
 
@@ -42,6 +44,7 @@ void settle(const Launcher& launcher, const Listing<T>& listing) {
   const Index n = list.queries.count;
   const Index stripes = listing.filter.stripes;
   const Index buckets = listing.bucket_count;
+  const bool many = list.k > 64;  // Ranking by counting takes time with its square.
   set_bytes(launcher.stream(), list.extent, 1, 0);
   if (stripes == 1) {  // A query then needs nothing of any other thread.
     launcher.for_each({n, 1}, [=] __device__(Index query, Index, Index) {
@@ -53,22 +56,34 @@ void settle(const Launcher& launcher, const Listing<T>& listing) {
   } else {
     if (stripes > buckets)
       launcher.for_each({n, buckets}, [=] __device__(Index q, Index b, Index) { listing.merge(q, b); });
-    launcher.for_each({n, buckets}, [=] __device__(Index q, Index b, Index) { listing.bound(q, b); });
+    if (many) launcher.for_each({warp_size, n}, [=] __device__(Index, Index q, Index) { listing.bisect(q); });
+    if (!many) launcher.for_each({n, buckets}, [=] __device__(Index q, Index b, Index) { listing.bound(q, b); });
     launcher.for_each({n, stripes}, [=] __device__(Index q, Index s, Index) { listing.count(q, s); });
     launcher.for_each({n, 1}, [=] __device__(Index q, Index, Index) { listing.allot(q); });
     launcher.for_each({n, stripes}, [=] __device__(Index q, Index s, Index) { listing.fill(q, s); });
   }
-  launcher.for_each({list.capacity, 1}, [=] __device__(Index entry, Index, Index) { list.measure(entry); });
-  launcher.for_each({list.capacity, 1}, [=] __device__(Index entry, Index, Index) { list.rank(entry); });
+  const Extent entries{list.capacity, 1};
+  if (list.weighted.weights.values == nullptr) {
+    launcher.for_each(entries, [=] __device__(Index entry, Index, Index) { list.measure(list.metric, entry); });
+  } else {
+    launcher.for_each(entries, [=] __device__(Index entry, Index, Index) { list.measure(list.weighted, entry); });
+  }
+  if (many) {
+    launcher.for_each({warp_size, n}, [=] __device__(Index, Index query, Index) {
+      if (listing.reaches[query] != listing.nowhere) list.select(query);
+    });
+  }
+  launcher.for_each(entries, [=] __device__(Index entry, Index, Index) { list.rank(entry); });
 }
 
 template <class Layout>
-Margins margins_for(Index d, const Card& card) {
+Margins margins_for(Index d, const Formula& metric, const Card& card) {
   constexpr double rounding = 0x1p-24;
   constexpr double of_norms = 16 * rounding;  // And of the key's own two operations.
   const double subnormal = std::sqrt(static_cast<double>(d)) * rounding;
   if constexpr (std::is_same_v<Layout, SplitHalf>) {
-    return {split_half_errors(d, card.wide_sums).product + of_norms, 7 * rounding, subnormal};
+    return {split_half_errors(d, card.wide_sums).product + of_norms,
+            (metric.weights.values == nullptr ? 7 : 10) * rounding, subnormal};
   } else {
     return {divide_up(d, 16) * truncation_error(card.wide_sums) + of_norms, 1.01 * 0x1p-11, subnormal};
   }
@@ -77,7 +92,9 @@ Margins margins_for(Index d, const Card& card) {
 template <class T>
 class Search : JobContext {
  public:
-  Search(const JobContext& context, const NeighborJob& job) : JobContext(context), job_(job), queries_(job.queries) {}
+  /// The job's points are those from `first` on of the `all` that were packed for it, if any were.
+  Search(const JobContext& context, const NeighborJob& job, Index first, Index all)
+      : JobContext(context), job_(job), first_(first), all_(all), queries_(job.queries) {}
 
   /// Returns false, having written nothing, if the memory cannot be had.
   bool run() {
@@ -93,7 +110,7 @@ class Search : JobContext {
 
     if (paths.tier != Tier::split_half && !round<SingleHalf>(leftovers_[0])) return false;
     const Index after_first = queries_.count;
-    if (queries_.count > 0) round<SplitHalf>(leftovers_[1]);
+    if (queries_.count >= (job_.packed == nullptr ? 1 : least_filtered_queries)) round<SplitHalf>(leftovers_[1]);
     if (paths.reports) paths.unsettled = {after_first, queries_.count};
     if (queries_.count > 0) search_the_rest();
     return true;
@@ -108,11 +125,13 @@ class Search : JobContext {
     const Index wanted = wanted_of(job_);
     const Index steps = steps_for<Layout>(queries_.d);
     const auto k = static_cast<unsigned>(job_.indices.cols);
-    Listing<T> listing{{queries_, Rows<T>(job_.points), SumOfSquares<T>(job_.metric, queries_.d),
-                        Strided<Index>(job_.indices), Strided<T>(job_.distances), k, job_.seeded ? k : 0,
-                        job_.first_index, job_.self.value_or(INT64_MIN)}};
+    Listing<T> listing{
+        {queries_, Rows<T>(job_.points), SumOfSquares<T>(job_.metric, queries_.d),
+         WeightedNorm<T>(job_.metric.weights, queries_.d, 2, job_.metric.kind != MetricKind::sqeuclidean),
+         Strided<Index>(job_.indices), Strided<T>(job_.distances), k, job_.seeded ? k : 0, job_.first_index,
+         job_.self.value_or(INT64_MIN)}};
     Finalists<T>& list = listing.list;
-    listing.margins = margins_for<Layout>(queries_.d, card_);
+    listing.margins = margins_for<Layout>(queries_.d, job_.metric, card_);
     listing.line_points = half_patch_width(card_);
     listing.lines = padded(m) / listing.line_points;
     listing.wanted = wanted;
@@ -126,16 +145,13 @@ class Search : JobContext {
     const unsigned stripes = std::max<Index>(listing.bucket_count, power_of_two_from(listing.lines / stripe_lines));
     const bool bucketed = stripes > static_cast<unsigned>(listing.bucket_count);
 
-    FilterPack<T> points{list.points, nullptr, nullptr, 1 - listing.margins.product};
-    FilterPack<T> queries = points;
+    const bool kept = !fine && job_.packed != nullptr;
+    PackedPoints<Layout, T> packed(kept ? all_ : m, queries_.d, job_.metric.weights);
     Copies<T> copies{list.points, listing.wanted};
-    T* center = nullptr;
-    T* scale = nullptr;
+    std::byte* query_panels = nullptr;
+    float* query_biases = nullptr;
     Workspace workspace;
-    workspace.reserve(center, steps * Layout::coordinates);
-    workspace.reserve(scale, 1);
-    workspace.reserve(points.panels, padded(m) * steps * line_bytes);
-    workspace.reserve(points.biases, padded(m));
+    workspace.reserve(packed.memory, kept ? 0 : packed.bytes());
     workspace.reserve(copies.hashes, fine ? m : 0);
     workspace.reserve(copies.table, fine ? m : 0);
     // Gathering a finalist from columns takes a transaction for each coordinate.
@@ -150,8 +166,8 @@ class Search : JobContext {
     const Index fitting = budget / bytes_each / block_points * block_points;
     if (fitting <= 0) return false;
     const Index batch = padded(divide_up(queries_.count, divide_up(queries_.count, fitting)));
-    workspace.reserve(queries.panels, batch * steps * line_bytes);
-    workspace.reserve(queries.biases, batch);
+    workspace.reserve(query_panels, batch * steps * line_bytes);
+    workspace.reserve(query_biases, batch);
     workspace.reserve(listing.filter.records, 4 * batch * listing.lines);
     workspace.reserve(listing.filter.minima, 4 * batch * stripes);
     workspace.reserve(listing.buckets, bucketed ? batch * listing.bucket_count : 0);
@@ -167,12 +183,14 @@ class Search : JobContext {
     const std::optional<Array> rows = row_bytes > 0 ? aligned_rows(device, job_.points) : std::nullopt;
     if (rows) list.points = Rows<T>(*rows);
 
-    // Only a query's distance from the center enters its margins, so the queries set that.
-    find_centers<T>(stream, {{queries_, queries_}, queries_.d, 1, center}, steps * Layout::coordinates);
-    launch(stream, scale_kernel<T>, 1, warp_size * warp_size, list.points, center, scale);
-    points.center = queries.center = center;
-    points.scale = queries.scale = listing.scale = scale;
-    pack_for_filter<Layout>(stream, points);
+    // Only a query's distance from the center enters its margins, so the queries set that if they can.
+    if (kept) packed.memory = static_cast<std::byte*>(job_.packed);
+    if (!kept) packed.fill(stream, list.points, queries_, listing.margins);
+    const FilterPack<T> points = packed.job(copies.points, listing.margins, kept ? first_ : 0);
+    FilterPack<T> queries = points;
+    queries.panels = query_panels;
+    queries.biases = query_biases;
+    listing.scale = points.scale;
     if constexpr (fine) {
       copies.biases = points.biases;
       set_bytes(stream, copies.table, m, 0xff);
@@ -213,6 +231,8 @@ class Search : JobContext {
   }
 
   const NeighborJob& job_;
+  Index first_;
+  Index all_;
   const Card card_ = card();
   Rows<T> queries_;  ///< Those that are not settled yet.
   double* radii_ = nullptr;
@@ -222,30 +242,53 @@ class Search : JobContext {
 }  // namespace
 
 bool filter_takes(const NeighborJob& job) {
-  constexpr Index most_d = 1 << 16;  // Keeps a single half's margin below a hundredth.
-  constexpr Index most_k = 1024;     // Ranking takes time with its square.
+  constexpr Index most_k = 1024;  // Ranking takes time with its square.
   // A point with no direction is left out, which is right only if its distance is NaN.
   if (traits_of(job.metric).is_angular() && !std::isnan(job.metric.undefined)) return false;
-  return job.queries.cols <= most_d && job.indices.cols <= most_k && job.queries.rows <= UINT_MAX &&
+  return job.queries.cols <= most_filtered_d && job.indices.cols <= most_k && job.queries.rows <= UINT_MAX &&
          job.points.rows >= points_per_neighbor * wanted_of(job);
+}
+
+bool worth_packing(ScalarType type, Index d) {
+  return d > BoxTree::most_d && d <= most_filtered_d &&
+         100 * (steps_for<SingleHalf>(d) * line_bytes + 4) <= 58 * d * size_of(type);
+}
+
+Array pack_points(const JobContext& context, const Formula& metric, const View& points, const Budget& budget) {
+  constexpr Index least_points = 4096;  // Fewer are searched directly, and their padding would count.
+  return with_real(points.type, [&](auto tag) -> Array {
+    using T = typename decltype(tag)::type;
+    PackedPoints<SingleHalf, T> packed(points.rows, points.cols, metric.weights);
+    if (points.rows < least_points || packed.bytes() > budget.share(Use::tree)) return {};
+    Array memory = allocate(context.device, ScalarType::boolean, packed.bytes(), 1, "the packed points");
+    packed.memory = static_cast<std::byte*>(memory.data);
+    const Rows<T> rows(points);
+    packed.fill(context.stream, rows, rows, margins_for<SingleHalf>(points.cols, metric, context.card()));
+    return memory;
+  });
 }
 
 void search_by_filter(const JobContext& context, const NeighborJob& job) {
   const Index m = job.points.rows;
   const Index point_bytes =
       steps_for<SplitHalf>(job.points.cols) * line_bytes + job.points.cols * size_of(job.points.type) + 12;
-  const Index fitting = std::min(job.budget.share(Use::filter_points) / point_bytes, most_points);
+  const Index fitting =
+      job.packed != nullptr ? most_points : std::min(job.budget.share(Use::filter_points) / point_bytes, most_points);
   if (fitting < 2 * points_per_neighbor * wanted_of(job) && fitting < m)
     return search_directly(context.stream, context.device, job);
   const Index blocks = divide_up(m, fitting);  // Of one size, so that each has enough points.
+  const auto start = [&](Index block) {
+    const Index even = m / blocks * block + std::min(block, m % blocks);
+    return job.packed == nullptr ? even : std::min(padded(even), m);
+  };
   for (Index block = 0; block < blocks; ++block) {
-    const Index first = m / blocks * block + std::min(block, m % blocks);
+    const Index first = start(block);
     NeighborJob part = job;
-    part.points = rows_of(job.points, first, m / blocks + (block < m % blocks ? 1 : 0));
+    part.points = rows_of(job.points, first, start(block + 1) - first);
     part.first_index += first;
     part.seeded = job.seeded || block > 0;
-    const bool done =
-        with_real(job.points.type, [&](auto tag) { return Search<typename decltype(tag)::type>(context, part).run(); });
+    const bool done = with_real(
+        job.points.type, [&](auto tag) { return Search<typename decltype(tag)::type>(context, part, first, m).run(); });
     if (!done) search_directly(context.stream, context.device, part);
   }
 }

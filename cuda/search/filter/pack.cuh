@@ -10,12 +10,12 @@ namespace eigenlift::detail::gpu {
 /// A power of two that brings the median norm near 16, with a warp to each sampled point. Its limits keep the
 /// distances that the filter can rank clear of overflow and underflow, where they would tie.
 template <class T>
-__global__ void scale_kernel(Rows<T> points, const T* center, T* scale) {
+__global__ void scale_kernel(Rows<T> points, const T* center, const T* roots, T* scale) {
   __shared__ double norms[warp_size];
   const Index i = draw(threadIdx.x / warp_size, points.count);
   double norm = 0;
   for (Index k = lane_index(); k < points.d; k += warp_size) {
-    const double value = double{points(i)[k]} - double{center[k]};
+    const double value = (double{points(i)[k]} - double{center[k]}) * (roots == nullptr ? 1 : roots[k]);
     norm += value * value;
   }
   norm = warp_sum(norm);
@@ -31,6 +31,7 @@ template <class T>
 struct FilterPack {
   Rows<T> rows;
   const T* center = nullptr;  ///< Padded with zeros to whole steps.
+  const T* roots = nullptr;   ///< Of the weights, if there are any, and padded likewise.
   const T* scale = nullptr;
   double kept = 1;  ///< The share of a squared norm that is its bias.
   std::byte* panels = nullptr;
@@ -39,7 +40,7 @@ struct FilterPack {
 
 /// A thread to a point, padding included. A block builds each panel in shared memory, so as to store whole lines.
 /// A point that is left out may have any panels, since its keys are all infinite or NaN.
-template <class Layout, class T>
+template <class Layout, bool Weighted, class T>
 __global__ __launch_bounds__(block_points) void filter_pack_kernel(EIGENLIFT_IN_PLACE FilterPack<T> job) {
   __shared__ uint4 panel[panel_bytes / sizeof(uint4)];
   const Rows<T>& rows = job.rows;
@@ -58,9 +59,17 @@ __global__ __launch_bounds__(block_points) void filter_pack_kernel(EIGENLIFT_IN_
     for (int p = 0; p < pieces; ++p) {
       T center[piece_size];
       load_piece<T>({job.center + k, 1, Layout::coordinates}, true, p * piece_size, center);
+#pragma unroll
+      for (int e = 0; e < piece_size; ++e) values[p][e] -= center[e];
+      if constexpr (Weighted) {
+        T roots[piece_size];
+        load_piece<T>({job.roots + k, 1, Layout::coordinates}, true, p * piece_size, roots);
+#pragma unroll
+        for (int e = 0; e < piece_size; ++e) values[p][e] *= roots[e];
+      }
       float piece[piece_size];
 #pragma unroll
-      for (int e = 0; e < piece_size; ++e) piece[e] = (values[p][e] - center[e]) * factor;
+      for (int e = 0; e < piece_size; ++e) piece[e] = values[p][e] * factor;
       norm += put_piece<Layout>(reinterpret_cast<std::byte*>(panel), threadIdx.x, p, piece);
     }
     __syncthreads();
@@ -74,8 +83,57 @@ __global__ __launch_bounds__(block_points) void filter_pack_kernel(EIGENLIFT_IN_
 
 template <class Layout, class T>
 void pack_for_filter(const Stream& stream, const FilterPack<T>& job) {
-  launch(stream, filter_pack_kernel<Layout, T>, divide_up(job.rows.count, block_points), block_points, job);
+  launch(stream, job.roots == nullptr ? filter_pack_kernel<Layout, false, T> : filter_pack_kernel<Layout, true, T>,
+         divide_up(job.rows.count, block_points), block_points, job);
 }
+
+/// The points of a round as the tensor cores take them, and the frame that its queries must share.
+template <class Layout, class T>
+class PackedPoints {
+ public:
+  std::byte* memory = nullptr;  ///< The panels, the biases, the center, the roots of the weights and the scale.
+
+  PackedPoints(Index count, Index d, const Weights& weights)
+      : padded_(round_up(count, block_points)),
+        steps_(steps_for<Layout>(d)),
+        weights_(static_cast<const T*>(weights.values)) {}
+
+  Index bytes() const { return padded_ * (steps_ * line_bytes + 4) + (2 * length() + 1) * Index{sizeof(T)}; }
+  const T* scale() const { return center() + 2 * length(); }
+
+  /// The job that packs the points from `first` on, which is a multiple of a block's.
+  FilterPack<T> job(const Rows<T>& rows, const Margins& margins, Index first = 0) const {
+    return {rows,
+            center(),
+            weights_ == nullptr ? nullptr : center() + length(),
+            scale(),
+            1 - margins.product,
+            memory + first * steps_ * line_bytes,
+            biases() + first};
+  }
+
+  /// Packs the points about the median of `central`.
+  void fill(Stream& stream, const Rows<T>& points, const Rows<T>& central, const Margins& margins) const {
+    const FilterPack<T> pack = job(points, margins);
+    find_centers<T>(stream, {{central, central}, points.d, 1, center()}, length());
+    if (pack.roots != nullptr) {
+      Launcher(stream).for_each({length(), 1},
+                                [weights = weights_, roots = center() + length(), d = points.d] __device__(
+                                    Index k, Index, Index) { roots[k] = k < d ? sqrt(weights[k]) : 0; });
+    }
+    launch(stream, scale_kernel<T>, 1, warp_size * warp_size, points, pack.center, pack.roots, center() + 2 * length());
+    pack_for_filter<Layout>(stream, pack);
+  }
+
+ private:
+  Index length() const { return steps_ * Layout::coordinates; }
+  float* biases() const { return reinterpret_cast<float*>(memory + padded_ * steps_ * line_bytes); }
+  T* center() const { return reinterpret_cast<T*>(biases() + padded_); }
+
+  Index padded_;
+  Index steps_;
+  const T* weights_;
+};
 
 /// Of identical points only the first `wanted` can be neighbors. Each point draws one of that many lots, and a table
 /// keeps the first point for each value and lot. A point is surplus if it has an earlier copy under every lot.

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <memory>
+#include <optional>
 #include <utility>
 #include <variant>
 
@@ -38,6 +40,27 @@ void stream_condensed_distances(const Destination& out, Operand& x, const Metric
 std::pair<Value, Value> nearest_points(const Operand& queries, const Operand& points, Index k,
                                        const MetricDefinition& metric);
 std::pair<Value, Value> nearest_others(const Operand& points, Index k, const MetricDefinition& metric);
+
+struct ListValues {
+  Value offsets;
+  Value indices;
+  Value distances;
+};
+
+ListValues points_within(const Operand& queries, const Operand& points, double radius, const MetricDefinition& metric);
+ListValues others_within(const Operand& points, double radius, const MetricDefinition& metric);
+
+class PointIndex;
+using IndexHandle = std::shared_ptr<const PointIndex>;
+
+IndexHandle make_index(const Operand& points, const MetricDefinition& metric);
+IndexHandle extend_index(const PointIndex& index, const Operand& points);
+Index size_of(const PointIndex& index);
+Index dimensions_of(const PointIndex& index);
+std::pair<Value, Value> nearest_points(const PointIndex& index, const Operand& queries, Index k,
+                                       std::optional<double> max_distance);
+ListValues points_within(const PointIndex& index, const Operand& queries, double radius);
+Value count_points_within(const PointIndex& index, const Operand& queries, double radius);
 
 }  // namespace detail
 }  // namespace eigenlift

@@ -129,17 +129,10 @@ class Search {
   TileOrder order_;
 };
 
-class CpuSearch final : public SearchBackend {
-  void nearest(const NeighborJob& job) override {
-    with_real(job.points.type, [&](auto tag) { Search<typename decltype(tag)::type>(job).run(); });
-  }
-};
-
 }  // namespace
 
-SearchBackend& search() {
-  static auto* const backend = new CpuSearch();  // Outlives every global object.
-  return *backend;
+void search_directly(const NeighborJob& job) {
+  with_real(job.points.type, [&](auto tag) { Search<typename decltype(tag)::type>(job).run(); });
 }
 
 }  // namespace eigenlift::detail::cpu

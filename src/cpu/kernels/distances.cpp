@@ -69,6 +69,9 @@ class BlockKernel {
       : metric_(metric), job_(job), pairs_(job), block_(block) {}
 
   __attribute__((noinline)) void run() {
+    if constexpr (Metric::common) {
+      if (block_.width < tile_cols - 1 && pairs_.x.row_stride == 1 && !pairs_.condensed) return run_unpacked();
+    }
     const Index padded_height = divide_up(block_.height, rows) * rows;
     const Index padded_width = divide_up(block_.width, tile_cols) * tile_cols;
     for (Index start = 0; start < pairs_.d; start += Metric::chunk) {
@@ -102,6 +105,38 @@ class BlockKernel {
   }
 
  private:
+  /// With one or two columns, reading the points where they lie takes less than packing them.
+  __attribute__((noinline)) void run_unpacked() const {
+    const Metric metric = metric_;
+    const Index height = block_.height;
+    T* __restrict const parts = reinterpret_cast<T*>(block_.states);
+    T* __restrict const totals = parts + height;
+    for (Index col = block_.col; col < block_.col + block_.width; ++col) {
+      for (Index i = 0; i < height; ++i) parts[i] = totals[i] = 0;
+      for (Index k = 0; k < pairs_.d; ++k) {
+        const T* __restrict const x = &pairs_.x(block_.row, k, block_.member);
+        const T y = pairs_.y(col, k, block_.member);
+        // The runs are too short for the processor to foresee.
+        const T* const ahead = &pairs_.x(block_.row, smaller(k + 8, pairs_.d - 1), block_.member);
+        for (Index i = 0; i < height; i += 64 / sizeof(T)) __builtin_prefetch(ahead + i);
+#pragma omp simd
+        for (Index i = 0; i < height; ++i) metric.step(parts[i], x[i], y);
+        if ((k + 1) % Metric::chunk != 0 && k + 1 < pairs_.d) continue;
+#pragma omp simd
+        for (Index i = 0; i < height; ++i) metric.fold(totals[i], parts[i]);
+      }
+      T* const out = pairs_.out.data + pairs_.offset(block_.row, col, block_.member);
+      for (Index i = 0; i < height; ++i) out[i * pairs_.out.row_stride] = metric.finish(totals[i]);
+      if constexpr (Metric::guarded) {
+        const Point<T> y{&pairs_.y(col, 0, block_.member), pairs_.y.col_stride, pairs_.d};
+        for (Index i = 0; i < height; ++i) {
+          const Point<T> x{&pairs_.x(block_.row + i, 0, block_.member), pairs_.x.col_stride, pairs_.d};
+          if (needs_redoing(metric, totals[i], x, y)) redo_distance(job_, block_.row + i, col, block_.member);
+        }
+      }
+    }
+  }
+
   bool has_delicate(const T* values, Index size) const {
     const Metric metric = metric_;
     typename Format<T>::Bits any = 0;  // As wide as a value, so that the loop needs no conversions.

@@ -10,6 +10,10 @@
 #include "eigenlift/core/window.hpp"
 #include "src/points/backend.hpp"
 
+namespace eigenlift::detail {
+struct TreeJob;
+}
+
 namespace eigenlift::detail::cpu {
 
 /// One thread's piece of a DistanceJob.
@@ -43,6 +47,8 @@ struct Kernels {
   void (*rotate)(double* x, double* y, Index size, double c, double s);
   /// Runs part of a coefficient-wise program that has no complex numbers.
   void (*evaluate)(const Piece& piece);
+  /// Searches for the queries at these places of the job's order.
+  void (*traverse)(const TreeJob& job, Index begin, Index end);
 };
 
 /// The best that this processor runs, or those that EIGENLIFT_CPU_KERNELS names.
@@ -55,6 +61,7 @@ const Kernels& kernels();
   void multiply(Number alpha, const View& a, const View& b, const View& c); \
   void rotate(double* x, double* y, Index size, double c, double s);        \
   void evaluate(const Piece& piece);                                        \
+  void traverse(const TreeJob& job, Index begin, Index end);                \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 EIGENLIFT_DECLARE_KERNELS(portable)

@@ -1,0 +1,38 @@
+// Points that are prepared once, and searched again and again.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "src/search/search.hpp"
+
+namespace eigenlift::detail {
+
+/// It never changes, so threads may share it. Each block is over twice as large as the next, so there are few, and a
+/// point is copied into a new one only as often as the index grows by half.
+class PointIndex {
+ public:
+  /// Of a metric that has passed `check_coordinates`.
+  PointIndex(Device& device, const MetricDefinition& metric, const Input& points);
+
+  /// The points of `before`, and then these.
+  PointIndex(const PointIndex& before, const Input& points);
+
+  Device& device() const { return *device_; }
+  const Preparation& preparation() const { return *preparation_; }
+  Index size() const { return blocks_.empty() ? 0 : blocks_.back().first_index() + blocks_.back().points().rows; }
+  Index dimensions() const { return dimensions_; }
+
+  /// It refers to the index and the queries.
+  SearchSides sides(const Input& queries) const;
+
+ private:
+  void append(const Input& points, bool estimates);
+
+  std::shared_ptr<Device> device_;
+  std::shared_ptr<Preparation> preparation_;
+  Index dimensions_;
+  std::vector<PointBlock> blocks_;
+};
+
+}  // namespace eigenlift::detail
