@@ -19,7 +19,7 @@ def rows(section: str) -> list[Row]:
     if text is None:
         raise SystemExit(f"{PAGE} has no section '{section}'")
     found: list[Row] = []
-    for table in re.findall(r"(?:^\|.*\n)+", re.sub("[*`†]", "", text[1]), re.MULTILINE):
+    for table in re.findall(r"(?:^\|.*\n)+", re.sub("[*`†‡]", "", text[1]), re.MULTILINE):
         header, _, *lines = ([cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines())
         found += (dict(zip(header, line, strict=True)) for line in lines)
     return [row for row in found if any(row.get(peer) for peer in PEERS)]
@@ -45,8 +45,8 @@ def main() -> None:
         axes.axvline(1, color="black", linewidth=0.8)
         axes.set_yticks(range(len(cases)), [row["Case"] for row in cases], fontsize=8)
         axes.set_title(title, fontsize=9, loc="left")
-        axes.set(xscale="log", xlim=(0.4, 150), ylim=(len(cases) - 0.4, -0.6))
-    ticks = (0.5, 1, 2, 5, 10, 20)
+        axes.set(xscale="log", xlim=(0.4, 700), ylim=(len(cases) - 0.4, -0.6))
+    ticks = (0.5, 1, 2, 5, 10, 20, 50)
     panels[-1].set_xticks(ticks, [f"{tick}×" for tick in ticks])
     panels[-1].set_xlabel(
         "The fastest peer's time over eigenlift's, on an H100. Red is a loss.\n"

@@ -1,5 +1,5 @@
 // Times Eigen's classes of decompositions on a device matrix, each beside the function that it should match. It prints
-// a Markdown table. An argument changes the size.
+// a Markdown table. The first argument changes the size, and the second chooses the classes whose names contain it.
 #include <Eigen/Dense>
 #include <cstdio>
 #include <eigenlift/eigenlift.hpp>
@@ -19,9 +19,10 @@ int main(int argc, char** argv) try {
   const el::GpuVector<double> b = bench::random_matrix<double>(n, 1);
   constexpr unsigned thin = Eigen::ComputeThinU | Eigen::ComputeThinV;
 
-  const auto row = [](const char* name, Index size, const auto& ours, const char* other, const auto& function) {
+  const auto row = [&](const std::string& name, Index size, const auto& ours, const char* other, const auto& function) {
+    if (argc > 2 && name.find(argv[2]) == std::string::npos) return;
     const double first = bench::milliseconds([&] { ours(); });
-    std::printf("| `%s` | %ld | %.3g | `%s` | %.3g |\n", name, size, first, other,
+    std::printf("| `%s` | %ld | %.3g | `%s` | %.3g |\n", name.c_str(), size, first, other,
                 bench::milliseconds([&] { function(); }));
     std::fflush(stdout);
   };

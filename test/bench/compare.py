@@ -26,7 +26,7 @@ class Column:
 
 
 def run(program: Path, chosen: list[Case], backend: str) -> list[str]:
-    command = [str(program), *(case.argument() for case in chosen)]
+    command = [str(program.absolute()), *(case.argument() for case in chosen)]
     environment = {**os.environ, "EIGENLIFT_BACKEND": backend}
     return subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
 

@@ -127,7 +127,7 @@ def print_table(chosen: list[Case], programs: Path, alone: bool) -> None:
     searches = "knn" in chosen[0].operation
     peers = [] if alone else installed(PEERS if searches else distances.PEERS)
     measure = cell if searches else distances.cell
-    command = [str(programs / "bench_neighbors"), *(case.argument() for case in chosen)]
+    command = [str(programs.absolute() / "bench_neighbors"), *(case.argument() for case in chosen)]
     environment = {"EIGENLIFT_BACKEND": "cuda", **os.environ}
     lines = subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
     titles = [peer.title for peer in peers]
