@@ -34,6 +34,8 @@ install_build_tools() {
     has_header eigen3/signature_of_eigen3_matrix_library || missing+=(libeigen3-dev)
     compgen -G "/usr/lib*/libboost_unit_test_framework.a" >/dev/null ||
       compgen -G "/usr/*/*/libboost_unit_test_framework.a" >/dev/null || missing+=(libboost-test-dev)
+    compgen -G "/usr/lib*/libopenblas.so.0" >/dev/null ||
+      compgen -G "/usr/lib/*/libopenblas.so.0" >/dev/null || missing+=(libopenblas0)
     has_header png.h || missing+=(libpng-dev)
     has_header csv.h || missing+=(libcsv-dev)
   fi

@@ -27,6 +27,9 @@ eigenlift_add_unit(eigenlift_cpu linalg/products.cpp linalg/blas.cpp)
 eigenlift_add_unit(eigenlift_cpu device.cpp elementwise.cpp kernels/dispatch.cpp distance/distance.cpp
   distance/nearest.cpp distance/search.cpp)
 eigenlift_use_private_eigen(eigenlift_cpu)
+target_sources(eigenlift_cpu PRIVATE linalg/lapack.cpp linalg/openblas.cpp)
+set_source_files_properties(linalg/openblas.cpp PROPERTIES
+  COMPILE_DEFINITIONS EIGENLIFT_OPENBLAS="$<$<BOOL:${EIGENLIFT_WITH_LAPACK}>:${EIGENLIFT_OPENBLAS}>")
 
 # The metrics join conditions with | where a branch would keep a loop from being vectorized.
 set_source_files_properties(kernels/distances.cpp kernels/tree.cpp PROPERTIES

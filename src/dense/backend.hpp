@@ -143,6 +143,12 @@ class LinalgBackend {
   virtual bool svd(Driver driver, const View& a, const View& values, const View& u, const View& v) = 0;
 
   virtual ProbeBackend& probes() = 0;
+
+  // What the speed of a back end on the host depends on.
+
+  virtual int vector_bytes() const { return 0; }
+  /// On how many LAPACK finds the spectrum of a matrix of this size and shorter side, or 0 if it does not.
+  virtual int lapack_threads(Index /*size*/, Index /*shorter*/) const { return 0; }
 };
 
 }  // namespace eigenlift::detail

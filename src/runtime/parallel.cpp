@@ -55,14 +55,22 @@ Worker* stand_in() {
 
 }  // namespace
 
-void run_team(int workers, const std::function<void(int)>& member) {
-  const int most = omp_get_max_threads();
-  if (forks_survived() == 0) return run_region(workers, most, member);
+bool lead_teams(const std::function<void()>& task) {
+  if (forks_survived() == 0) {
+    task();
+    return true;
+  }
   const FloatModeScope standard;
   Worker* const worker = stand_in();
-  if (worker == nullptr) return member(0);
-  const std::function<void()> region = [&] { run_region(workers, most, member); };
-  worker->start(region).get();
+  if (worker != nullptr) worker->start(task).get();
+  return worker != nullptr;
+}
+
+void run_team(int workers, const std::function<void(int)>& member) {
+  const auto region = [&, most = omp_get_max_threads()] { run_region(workers, most, member); };
+  if (lead_teams(std::cref(region))) return;
+  const FloatModeScope standard;
+  member(0);
 }
 
 }  // namespace eigenlift::detail

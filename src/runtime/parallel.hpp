@@ -20,6 +20,10 @@ inline int threads_for(double nanoseconds) {
   return static_cast<int>(std::clamp(nanoseconds / least_share, 1.0, most));
 }
 
+/// Calls `task` on a thread that can start parallel regions, which is this one unless it came through a fork. Returns
+/// false if there is none.
+bool lead_teams(const std::function<void()>& task);
+
 /// Calls `member(worker)`, which must not throw, on up to `workers` threads in the standard float mode. Worker 0 is
 /// always among them. This is the library's only parallel region.
 void run_team(int workers, const std::function<void(int)>& member);

@@ -22,6 +22,7 @@ struct PathOptions {
   std::optional<Index> slices = std::nullopt;       ///< Into how many the coordinates are cut, where they may be.
   /// Searches take a tree wherever they can, and a group may make this many visits. With 0 they take none.
   std::optional<Index> tree_visits = std::nullopt;
+  bool no_lapack = false;  ///< The CPU finds spectra with Eigen's solvers.
 
   /// Stands in for the back end.
   std::shared_ptr<Device> (*make_device)(const ContextOptions&) = nullptr;

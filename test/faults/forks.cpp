@@ -2,6 +2,7 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <optional>
 #include <thread>
@@ -50,6 +51,32 @@ CPU_TEST_CASE(a_child_inherits_no_lock) {
   for (int k = 0; k < 100; ++k) BOOST_CHECK(holds_in_a_child([&] { return el::asum(x) == 3; }));
   done = true;
   other.join();
+}
+
+CPU_TEST_CASE(spectra_keep_their_bits_beside_threads_and_forks) {
+  // LAPACK takes the first on one thread, and the second on more.
+  const std::array<MatrixXf, 2> inputs{gaussian<float>(60, 60, 1), gaussian<float>(600, 600, 2)};
+  const auto vectors = [&](std::size_t k) {
+    const TwoThreads threads;
+    el::Context context(el::Backend::cpu);
+    const el::ScopedContext scope(context);
+    return MatrixXf(el::eigh(inputs[k]).vectors);
+  };
+  const std::array expected{vectors(0), vectors(1)};
+  const auto repeats = [&](std::size_t k) { return same(vectors(k), expected[k]); };
+  std::atomic<bool> done = false;
+  std::atomic<int> wrong = 0;
+  std::vector<std::thread> others;
+  others.reserve(4);
+  for (std::size_t k = 0; k < 4; ++k) {
+    others.emplace_back([&, k] {
+      while (!done) wrong += repeats(k % 2) ? 0 : 1;
+    });
+  }
+  for (int k = 0; k < 5; ++k) BOOST_CHECK(holds_in_a_child([&] { return repeats(0) && repeats(1); }));
+  done = true;
+  for (std::thread& other : others) other.join();
+  BOOST_CHECK_EQUAL(wrong, 0);
 }
 
 GPU_TEST_CASE(a_child_of_a_process_with_cuda_has_the_cpu) {

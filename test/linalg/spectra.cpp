@@ -216,6 +216,22 @@ FIELD_TEST_CASE(badly_scaled_matrices_are_balanced) {
 }
 
 /// A rounding in a Jordan block of this size would move its eigenvalue by a tenth.
+CPU_TEST_CASE(eigens_solvers_serve_where_there_is_no_lapack) {
+  paths().no_lapack = true;
+  eigh_on_lapacks_matrices<float>();
+  eig_on_lapacks_matrices<double>();
+  svd_on_lapacks_matrices<std::complex<float>>();
+  degenerate_matrices<double>();
+  graded_matrices<std::complex<double>>();
+}
+
+CPU_TEST_CASE(a_complex_matrix_may_end_where_its_pages_do) {
+  for (const Index cols : {130, 131}) {
+    const Matrix<std::complex<double>> a = gaussian<std::complex<double>>(512, cols, 1);
+    BOOST_CHECK_CLOSE(el::singular_values(a).norm(), a.norm(), 1e-10);
+  }
+}
+
 TEST_CASE(a_permuted_triangle_keeps_its_eigenvalues) {
   constexpr Index n = 16;
   Eigen::MatrixXd a = 3 * Eigen::MatrixXd::Identity(n, n);

@@ -40,6 +40,7 @@ void redo_distance(const DistanceJob& job, Index i, Index j, Index member);
 
 struct Kernels {
   const char* name;
+  int vector_bytes;
   void (*distances)(const DistanceJob& job, const DistanceBlock& block);
   /// c += alpha a b on one thread. c is column-major, and a and b have a stride of 1.
   void (*multiply)(Number alpha, const View& a, const View& b, const View& c);

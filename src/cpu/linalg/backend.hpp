@@ -19,6 +19,7 @@ class CpuLinalg final : public LinalgBackend {
   void gemm(Number alpha, const View& a, const View& b, Number beta, const View& c) override;
   void multiply_triangles(const TrianglesJob& job) override;
   ProbeBackend& probes() override;
+  int vector_bytes() const override;
 
   // solvers.cpp
   std::optional<BadPivot> cholesky(const View& a) override;
@@ -35,6 +36,7 @@ class CpuLinalg final : public LinalgBackend {
   // eigenvalues.cpp
   bool eigh(Driver driver, const View& a, Index first, Index count, const View& values, bool vectors) override;
   bool eig(Driver driver, const View& a, const View& values, const View& vectors) override;
+  int lapack_threads(Index size, Index shorter) const override;
 
   // svd.cpp
   bool svd(Driver driver, const View& a, const View& values, const View& u, const View& v) override;

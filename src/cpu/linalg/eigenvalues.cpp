@@ -6,6 +6,7 @@
 
 #include "src/cpu/linalg/backend.hpp"
 #include "src/cpu/linalg/balance.hpp"
+#include "src/cpu/linalg/lapack.hpp"
 
 namespace eigenlift::detail::cpu {
 namespace {
@@ -56,8 +57,12 @@ bool general_eigenpairs(const Matrix<double>& a, const Balance& balance, const V
 
 }  // namespace
 
+int CpuLinalg::lapack_threads(Index size, Index shorter) const { return lapack::threads(size, shorter); }
+
 bool CpuLinalg::eigh(Driver driver, const View& a, Index first, Index count, const View& values, bool vectors) {
-  return driver == Driver::fast && with_widened(a, [&](const auto& matrix) {
+  const bool has_lapack = lapack::serves(a);
+  if (has_lapack && driver == Driver::fast) return lapack::eigh(a, first, count, values, vectors);
+  return (has_lapack || driver == Driver::fast) && with_widened(a, [&](const auto& matrix) {
            const Eigen::SelfAdjointEigenSolver<std::decay_t<decltype(matrix)>> solver(
                matrix, vectors ? Eigen::ComputeEigenvectors : Eigen::EigenvaluesOnly);
            return solver.info() == Eigen::Success &&
@@ -68,6 +73,7 @@ bool CpuLinalg::eigh(Driver driver, const View& a, Index first, Index count, con
 }
 
 bool CpuLinalg::eig(Driver driver, const View& a, const View& values, const View& vectors) {
+  if (driver == Driver::fast && lapack::serves(a)) return lapack::eig(a, values, vectors);
   return with_widened(a, [&](auto matrix) {
     // Scaling can ruin the vectors of a nearly triangular matrix, so the careful driver goes without.
     const Balance balance(matrix, driver == Driver::fast);

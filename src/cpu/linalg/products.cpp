@@ -1,5 +1,6 @@
 // Products, and the tests of results.
 #include "src/cpu/areas.hpp"
+#include "src/cpu/kernels/kernels.hpp"
 #include "src/cpu/launcher.hpp"
 #include "src/cpu/linalg/backend.hpp"
 #include "src/cpu/linalg/eigen.hpp"
@@ -80,6 +81,8 @@ ProbeBackend& CpuLinalg::probes() {
   static auto* const backend = new PortableProbes<Launcher>(Launcher(), 1);  // Outlives every global object.
   return *backend;
 }
+
+int CpuLinalg::vector_bytes() const { return kernels().vector_bytes; }
 
 LinalgBackend& linalg() {
   static auto* const backend = new CpuLinalg();  // Outlives every global object.

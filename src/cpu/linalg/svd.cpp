@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "src/cpu/linalg/backend.hpp"
+#include "src/cpu/linalg/lapack.hpp"
 
 namespace eigenlift::detail::cpu {
 namespace {
@@ -34,6 +35,7 @@ bool values_by_iteration(const Matrix<Wide>& a, const View& values) {
 }  // namespace
 
 bool CpuLinalg::svd(Driver driver, const View& a, const View& values, const View& u, const View& v) {
+  if (driver == Driver::fast && lapack::serves(a)) return lapack::svd(a, values, u, v);
   return with_widened(a, [&](auto matrix) {
     // The largest entry is near 1. Eigen's complex rotations go wrong where squares underflow, and dropping entries
     // this small changes no result by a rounding.

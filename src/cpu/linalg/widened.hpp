@@ -1,4 +1,4 @@
-// Spectra are computed in double for every scalar type. That halves the code, and Eigen's solvers copy anyway.
+// Eigen's solvers compute spectra in double for every scalar type. That halves the code, and they copy anyway.
 #pragma once
 
 #include "src/cpu/linalg/eigen.hpp"
