@@ -84,6 +84,7 @@ endfunction()
 
 eigenlift_check_host_flags()
 add_subdirectory(src)
+include(src/offload.cmake)
 if(EIGENLIFT_WITH_CUDA)
   add_subdirectory(cuda)
 endif()

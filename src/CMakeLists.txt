@@ -20,6 +20,7 @@ eigenlift_add_unit(eigenlift_core api/batch.cpp api/coefficients.cpp api/debugge
   api/distance.cpp api/download.cpp api/interop.cpp
   api/mean.cpp api/neighbors.cpp api/norms.cpp api/place.cpp api/products.cpp api/rows.cpp api/shapes.cpp
   api/shortcuts.cpp api/streaming.cpp api/triangular.cpp api/write.cpp)
+eigenlift_add_unit(eigenlift_core api/offload.cpp api/offload_choice.cpp)
 if(NOT EIGENLIFT_WITH_CUDA)
   target_sources(eigenlift_core PRIVATE runtime/no_cuda.cpp)
 endif()

@@ -74,6 +74,15 @@ foreach(kernels portable avx2)
 endforeach()
 add_suite(cuda/tf32_override cuda/products,solvers,spectra,least_squares ENVIRONMENT NVIDIA_TF32_OVERRIDE=1)
 
+set(offload_sources offload/offload_spectra.cpp offload/offload_factors.cpp offload/offload_products.cpp
+                    offload/offload_choices.cpp offload/unhooked.cpp)
+add_test_program(offload_tests ${offload_sources} linalg/oracle.cpp)
+set_source_files_properties(${offload_sources} PROPERTIES COMPILE_OPTIONS -O0)
+foreach(backend cpu simulated cuda)
+  add_test(NAME ${backend}/offload COMMAND offload_tests --color_output=no --run_test=${backend})
+  set_tests_properties(${backend}/offload PROPERTIES SKIP_REGULAR_EXPRESSION "\n0 passed, 0 failed, [1-9]")
+endforeach()
+
 # ThreadSanitizer needs only the threaded cases compiled.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
   add_test_program(eigenlift_thread_tests faults/calls.cpp faults/threads.cpp host/pointers.cpp runtime/contexts.cpp)
@@ -100,6 +109,12 @@ if(EIGENLIFT_WITH_CUDA AND NOT BUILD_SHARED_LIBS)
   add_test(NAME host/startup COMMAND startup)
   set_tests_properties(host/startup PROPERTIES ENVIRONMENT "EIGENLIFT_BACKEND=;EIGENLIFT_TRACE=1" PASS_REGULAR_EXPRESSION
                        "sum 40000, waits 0, starts 0. mean 500, starts 1.*calls.*\nsolve +1000 +1000 +0 ")
+
+  add_executable(offload_startup offload/startup.cpp)
+  target_link_libraries(offload_startup PRIVATE eigenlift::offload)
+  target_link_options(offload_startup PRIVATE LINKER:--wrap=cudaGetDeviceCount)
+  add_test(NAME offload/startup COMMAND offload_startup)
+  set_tests_properties(offload/startup PROPERTIES ENVIRONMENT "EIGENLIFT_BACKEND=;EIGENLIFT_OFFLOAD=;OMP_NUM_THREADS=1")
 endif()
 
 include(package/checks.cmake)

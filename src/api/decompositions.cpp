@@ -1,6 +1,7 @@
 // The solvers and decompositions of values.
 #include "eigenlift/core/expression.hpp"
 #include "eigenlift/core/linalg.hpp"
+#include "src/api/rates.hpp"
 #include "src/dense/dense.hpp"
 #include "src/eval/evaluate.hpp"
 #include "src/eval/placement.hpp"
@@ -14,19 +15,6 @@ auto converted(const FactorsIn<From>& factors, Convert convert) {
   return FactorsIn<decltype(convert(packed))>{method, convert(packed), convert(auxiliary), exponent, failure, complete};
 }
 
-/// What a method takes on an m × n matrix of doubles, in nanoseconds, where n is the shorter side.
-struct Rates {
-  double host;    ///< For each of m n².
-  double start;   ///< The device's launches and waits.
-  double column;  ///< The device's, for each of n.
-};
-constexpr Rates cholesky_rates{0.02, 150e3, 600};
-constexpr Rates lu_rates{0.04, 200e3, 3e3};
-constexpr Rates qr_rates{0.12, 300e3, 5e3};
-constexpr Rates hermitian_rates{1.1, 300e3, 10e3};
-constexpr Rates singular_rates{1.5, 1e6, 30e3};
-constexpr Rates general_rates{20, 1e6, 240e3};
-
 constexpr Rates rates_of(Method method) {
   return method == Method::cholesky ? cholesky_rates : method == Method::lu ? lu_rates : qr_rates;
 }
@@ -39,7 +27,7 @@ auto decomposing(const Operand& a, Rates rates, const Operand* b = nullptr) {
         static_cast<double>(a.count * a.rows) * static_cast<double>(a.cols) * (is_complex_type(a.type) ? 4 : 1);
     constexpr double checks = 4;  // For each coefficient.
     work.read(a);
-    work.add({size * (n * rates.host + checks), rates.start + n * rates.column + size * n * rates.host / 2000});
+    work.add({size * (n * rates.host + checks), rates.on_device(size, n)});
     if (b == nullptr) return;
     work.read(*b);
     work.multiply(a.type, std::max(a.count, b->count) * a.rows, a.cols, b->cols);
@@ -167,6 +155,30 @@ Spectrum singular_spectrum(const Operand& a, bool vectors) {
   const char* const name = vectors ? "svd" : "singular_values";
   const Operation operation(name, decomposing(a, singular_rates));
   return lifted(dense::svd(operation.device(), name, Argument(a), Part::all, vectors));
+}
+
+bool is_graded(const Operand& a, const Operand& singular_values) {
+  // Each singular value was found to within a rounding of the largest. Rotations do better only by as much as the rows
+  // or the columns differ in size.
+  const auto spreads = [](const Operand& sizes, double most) {
+    const auto extreme = [&](Reduction which) { return widened(sizes.type, reduce(which, sizes).value).real(); };
+    return extreme(Reduction::max) > most * extreme(Reduction::min);
+  };
+  const auto sizes = [&](Each each) {
+    return operand_of(reduce_each(each, Reduction::max, operand_of(transform(Op::abs, a))));
+  };
+  return a.rows > 0 && a.cols > 0 && spreads(singular_values, 1000) &&
+         (spreads(sizes(Each::column), 32) || spreads(sizes(Each::row), 32));
+}
+
+Value completed(const Operand& columns) {
+  const Operand ones = operand_of(identity(columns.type, columns.rows, columns.rows));
+  const Operation operation("svd", decomposing(columns, qr_rates, &ones));
+  Device& device = operation.device();
+  const dense::Factors factors = dense::factorize(device, "svd", Method::qr, Argument(columns));
+  const Array q = dense::multiply_by_q(device, factors, columns.cols, Argument(ones), false);
+  evaluate(device, columns, q.block(0, 0, q.rows, columns.cols));
+  return adopt(q);
 }
 
 }  // namespace eigenlift::detail

@@ -105,8 +105,7 @@ void download(const Value& source, const std::function<View()>& destination) {
   Array array = readable(source);
   const View host = destination();
   if (array.device().address_space == Device::host && spans_meet(array, host)) array = duplicate(array);
-  if (host.contiguous() || host.transposed().contiguous())
-    advise_huge_pages(host.data, static_cast<std::size_t>(host.bytes()));
+  advise_huge_pages(host);
   array.device().download(array, host);
   if (!array.device().is_host_side) current_context().counters().add_download(host.bytes());
 }

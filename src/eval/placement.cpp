@@ -17,9 +17,8 @@ namespace {
 constexpr double launch_time = 7'000;
 constexpr Times per_byte{0.05, 0.0004};
 
-/// CUDA is started by one operation that saves this much, or by many that have lost as much as starting takes.
+/// CUDA is started by one operation that saves this much, or by many that have lost `start_time`.
 constexpr double large_saving = 2e6;
-constexpr Index start_time = 222'000'000;
 
 /// For a coefficient of a real type.
 double step_time(Op op) {
@@ -35,13 +34,12 @@ double step_time(Op op) {
 
 double bytes_of(ScalarType type, Index size) { return static_cast<double>(size) * static_cast<double>(size_of(type)); }
 
-/// Threads share the memory's bandwidth, so sixteen are about eight times as fast as one.
+}  // namespace
+
 double on_all_threads(double time) {
   const int threads = time < launch_time ? 1 : threads_for(time);
   return threads == 1 ? time : time / std::pow(threads, 0.75);
 }
-
-}  // namespace
 
 void Work::stream(ScalarType type, Index size) {
   constexpr double cache_bytes = 1 << 20;  // What stays in a core's own cache is read twice as fast.

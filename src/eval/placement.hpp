@@ -16,6 +16,12 @@ struct Times {
   double device = 0;
 };
 
+/// What starting CUDA takes.
+inline constexpr Index start_time = 222'000'000;
+
+/// From the time on one. Threads share the memory's bandwidth, so sixteen are about eight times as fast.
+double on_all_threads(double time);
+
 /// What an operation would cost on each side.
 class Work {
  public:

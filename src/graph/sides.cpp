@@ -121,7 +121,6 @@ Array transferred(const Array& array, Device& device) {
 }
 
 double transfer_time(ScalarType type, Index size, bool to_host) {
-  constexpr double bytes_per_nanosecond = 20;
   return (to_host ? 14'000 : 7'000) +
          static_cast<double>(size) * static_cast<double>(size_of(type)) / bytes_per_nanosecond;
 }

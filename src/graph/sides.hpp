@@ -23,6 +23,9 @@ void transfer(const Array& from, const Array& to);
 /// The same into new memory, unless the devices share theirs.
 Array transferred(const Array& array, Device& device);
 
+/// Of a large transfer.
+inline constexpr double bytes_per_nanosecond = 20;
+
 /// Roughly the nanoseconds that a transfer of so many coefficients takes.
 double transfer_time(ScalarType type, Index size, bool to_host);
 

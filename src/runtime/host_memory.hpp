@@ -21,6 +21,10 @@ void protect(void* block, Index bytes, Protection protection);
 /// Asks for huge pages where a large destination may not have been touched yet: page faults, not the copy, set the
 /// time of a download into a fresh allocation.
 void advise_huge_pages(void* data, std::size_t bytes);
+inline void advise_huge_pages(const View& matrix) {
+  if (matrix.contiguous() || matrix.transposed().contiguous())
+    advise_huge_pages(matrix.data, static_cast<std::size_t>(matrix.bytes()));
+}
 
 /// Between any two layouts, on up to `most_threads` threads.
 void copy_on_host(View from, View to, int most_threads = 1);

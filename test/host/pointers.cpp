@@ -131,9 +131,9 @@ TEST_CASE(a_host_view_of_the_destination_may_be_its_source) {
 
 SIMULATED_TEST_CASE(a_failed_transfer_leaves_the_values) {
   const auto fails = [](const std::function<void()>& call) {
-    transfers_fail = true;
+    transfers_left = 0;
     const bool threw = throws<el::DeviceError>(call, {"transfer"});
-    transfers_fail = false;
+    transfers_left = endless;
     return threw;
   };
   for (const Index n : {Index{20}, large}) {

@@ -20,7 +20,7 @@ function(add_consumer_test name directory flags)
                             "-DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS} ${flags}" ${ARGN}
             --test-command consumer)
 endfunction()
-add_consumer_test(find_package ${consumer} "" -DCMAKE_PREFIX_PATH=${prefix})
+add_consumer_test(find_package ${consumer} "" -DCMAKE_PREFIX_PATH=${prefix} -DCONSUMER_OFFLOAD=ON)
 # An imported target's headers are system headers, whose warnings would not show. Eigen's stay so, since 3.4 has some.
 set(eigen "-isystem $<JOIN:$<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>, -isystem >")
 add_consumer_test(other_flags ${consumer}_other "-DEIGEN_DEFAULT_TO_ROW_MAJOR -Wall -Wextra -Werror ${eigen}"
@@ -43,6 +43,15 @@ add_environment_test(no_gpu "right on CPU.*(no GPU|without CUDA)" EIGENLIFT_BACK
 add_environment_test(forced_cuda_with_no_gpu "asked for, but" EIGENLIFT_BACKEND=cuda CUDA_VISIBLE_DEVICES=)
 add_environment_test(unknown_backend "'gpu', but must be cpu or cuda" EIGENLIFT_BACKEND=gpu)
 
+function(add_offload_test mode expected)
+  add_test(NAME package/offload_${mode} COMMAND ${CMAKE_COMMAND} -E env EIGENLIFT_TRACE=1 EIGENLIFT_OFFLOAD=${mode}
+                                                ${consumer}/unchanged)
+  set_tests_properties(package/offload_${mode} PROPERTIES FIXTURES_REQUIRED consumer PASS_REGULAR_EXPRESSION "${expected}")
+endfunction()
+add_offload_test(always "right.*offload: LLT +1 .*offload: PartialPivLU +1 .*offload: product +1 ")
+add_offload_test(off "^right\n$")
+add_offload_test(yes "'yes', but must be off or always.*right")
+
 set(nvcc $<$<BOOL:${EIGENLIFT_WITH_CUDA}>:${CMAKE_CUDA_COMPILER}>)
 foreach(case machines package parent_default parent_choice cuda_flags hidden_flags host_flags toolkit_version)
   add_test(NAME configure/${case}
@@ -53,11 +62,10 @@ foreach(case machines package parent_default parent_choice cuda_flags hidden_fla
 endforeach()
 set_tests_properties(configure/toolkit_version PROPERTIES FIXTURES_REQUIRED installed)
 
+set(check_syntax ${CMAKE_CXX_COMPILER} -std=c++17 -fsyntax-only -I${PROJECT_SOURCE_DIR}/include
+    "-I$<JOIN:$<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>,$<SEMICOLON>-I>")
 function(add_refusal_test macro expected)
-  add_test(NAME refused/${macro}
-    COMMAND ${CMAKE_CXX_COMPILER} -std=c++17 -fsyntax-only -D${macro} -I${PROJECT_SOURCE_DIR}/include
-            "-I$<JOIN:$<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>,;-I>" ${package}/refused.cpp
-    COMMAND_EXPAND_LISTS)
+  add_test(NAME refused/${macro} COMMAND ${check_syntax} -D${macro} ${package}/refused.cpp COMMAND_EXPAND_LISTS)
   set_tests_properties(refused/${macro} PROPERTIES PASS_REGULAR_EXPRESSION "${expected}")
 endfunction()
 add_refusal_test(MIXED_SCALARS "does not mix scalar types")
@@ -68,6 +76,14 @@ add_refusal_test(CONST_REF "take Ref<const GpuMatrix<T>>")
 add_refusal_test(WRITTEN_BASE "take Eigen::Ref<GpuMatrix<T>> or PlainObjectBase<D>&")
 add_refusal_test(NAMED_BLOCK "cannot name a device matrix: write auto")
 add_refusal_test(OTHER_SCALAR "keep Eigen's types for others")
+
+function(add_aside_test macro expected)
+  add_test(NAME aside/${macro} COMMAND ${check_syntax} -D${macro} ${package}/aside.cpp COMMAND_EXPAND_LISTS)
+  set_tests_properties(aside/${macro} PROPERTIES PASS_REGULAR_EXPRESSION "${expected}" FAIL_REGULAR_EXPRESSION error:)
+endfunction()
+add_aside_test(EIGEN_USE_BLAS "offload is off in this file, since Eigen uses a BLAS")
+add_aside_test(UNKNOWN_EIGEN "knows only Eigen 3.4 and 5.0")
+add_aside_test(INCLUDED_FIRST "Eigen/LU are not offloaded in this file")
 
 find_program(GDB gdb)
 if(GDB)
@@ -81,7 +97,8 @@ if(GDB)
 endif()
 
 # These are built above by other commands. The target only shows them to clang-tidy.
-add_library(package_sources OBJECT EXCLUDE_FROM_ALL ${package}/consumer.cpp ${package}/refused.cpp)
+add_library(package_sources OBJECT EXCLUDE_FROM_ALL ${package}/aside.cpp ${package}/consumer.cpp ${package}/refused.cpp
+            ${package}/unchanged.cpp)
 target_link_libraries(package_sources PRIVATE eigenlift::eigenlift)
 
 if(TARGET eigenlift_avx2)

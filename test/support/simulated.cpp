@@ -70,7 +70,7 @@ class SimulatedDevice final : public Device, ElementwiseBackend {
   void send(const View& from, const View& to, bool up) {
     Memory::all().expect(from.data, !up);
     Memory::all().expect(to.data, up);
-    if (!transfers_fail) return kernels_.copy(from, to);
+    if (transfers_left-- > 0) return kernels_.copy(from, to);
     fill(*cpu_, to, number(to.type, 99));
     throw eigenlift::DeviceError("the simulated transfer failed");
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <limits>
 #include <memory>
 
 #include "eigenlift/core/context.hpp"
@@ -11,7 +12,8 @@ namespace test {
 /// It throws std::logic_error if a transfer or a coefficient-wise pass is given the memory of the wrong side.
 std::shared_ptr<eigenlift::detail::Device> make_simulated_device(const eigenlift::ContextOptions& options);
 
-/// While this is set, each of its transfers spoils the destination and throws DeviceError.
-inline std::atomic<bool> transfers_fail = false;
+/// Once it has made this many more, each of its transfers spoils the destination and throws DeviceError.
+inline constexpr long endless = std::numeric_limits<long>::max();
+inline std::atomic<long> transfers_left = endless;
 
 }  // namespace test

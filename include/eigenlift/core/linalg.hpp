@@ -54,4 +54,9 @@ Spectrum hermitian_spectrum(const Operand& a, Index first, Index count, bool vec
 Spectrum general_spectrum(const Operand& a, bool vectors);
 Spectrum singular_spectrum(const Operand& a, bool vectors);
 
+/// Whether Jacobi's method would find a's small singular values more accurately than they were found.
+bool is_graded(const Operand& a, const Operand& singular_values);
+/// The square matrix that has these orthonormal columns, and more after them.
+Value completed(const Operand& columns);
+
 }  // namespace eigenlift::detail

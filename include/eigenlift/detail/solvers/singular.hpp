@@ -126,7 +126,7 @@ class SingularSolver : public RankQueries<SingularSolver<T, Method, Options>, Re
     try {
       found = (options & svd_factors) != 0 ? svd(a) : SVD<T>{{}, singular_values(a), {}};
       if constexpr (Method == SvdMethod::jacobi) {
-        if (needs_rotations(a, found.S)) found = rotated(a, options);
+        if (is_graded(to_operand(a), to_operand(found.S))) found = rotated(a, options);
       }
       if ((options & left) != 0) complete(found.U, u_cols);
       if ((options & right) != 0) complete(found.V, v_cols);
@@ -138,14 +138,6 @@ class SingularSolver : public RankQueries<SingularSolver<T, Method, Options>, Re
       return (options & bits) != 0 ? std::optional(std::move(factor)) : std::nullopt;
     };
     return {info, std::move(found.S), wanted(left, found.U), wanted(right, found.V)};
-  }
-
-  /// The device finds each singular value to within a rounding of the largest. Jacobi's rotations do better only by
-  /// as much as the rows or the columns differ in size.
-  static bool needs_rotations(const GpuMatrix<T>& a, const GpuVector<Real>& values) {
-    const auto spreads = [](const auto& sizes, Real most) { return sizes.maxCoeff() > most * sizes.minCoeff(); };
-    return a.size() > 0 && spreads(values, 1000) &&
-           (spreads(a.cwiseAbs().colwise().maxCoeff(), 32) || spreads(a.cwiseAbs().rowwise().maxCoeff(), 32));
   }
 
   static SVD<T> rotated(const GpuMatrix<T>& a, unsigned options) {
@@ -169,12 +161,8 @@ class SingularSolver : public RankQueries<SingularSolver<T, Method, Options>, Re
     }
   }
 
-  /// Adds orthonormal columns.
   static void complete(GpuMatrix<T>& factor, Index cols) {
-    if (factor.cols() == cols) return;
-    GpuMatrix<T> full = QR<T>(factor).householderQ();
-    full.leftCols(factor.cols()) = factor;
-    factor = std::move(full);
+    if (factor.cols() < cols) factor = GpuMatrix<T>(completed(to_operand(factor)));
   }
 
   template <class B>
