@@ -5,6 +5,17 @@
 
 #ifdef EIGENLIFT_OFFLOADS
 
+namespace Eigen::internal {
+
+/// A program's own `eigen_assert` may count on being in Eigen's namespace.
+template <class Destination, class Source>
+EIGEN_STRONG_INLINE void eigenlift_assert_same_shape([[maybe_unused]] const Destination& dst,
+                                                     [[maybe_unused]] const Source& src) {
+  eigen_assert(dst.rows() == src.rows() && dst.cols() == src.cols());
+}
+
+}  // namespace Eigen::internal
+
 namespace eigenlift::detail::offload {
 
 constexpr Structured structured(const View& view, int mode) {
@@ -93,7 +104,7 @@ struct ProductAssignment {
     if constexpr (Sign == 0) {
       if (c.rows() != product.rows() || c.cols() != product.cols()) c.resize(product.rows(), product.cols());
     }
-    eigen_assert(c.rows() == product.rows() && c.cols() == product.cols());
+    if constexpr (Sign != 0) Eigen::internal::eigenlift_assert_same_shape(c, product);
     if constexpr (is_large_product<Destination, Lhs, Rhs>()) {
       constexpr int modes = Factor<Lhs>::mode | Factor<Rhs>::mode;
       constexpr Job job = modes == 0                          ? Job::product
