@@ -3,13 +3,14 @@ find_package(Boost REQUIRED CONFIG COMPONENTS unit_test_framework)
 find_package(Threads REQUIRED)
 
 set(sources
-  distance/accuracy.cpp distance/bad_input.cpp distance/index.cpp distance/known_values.cpp distance/large.cpp
-  distance/neighbors.cpp distance/parameters.cpp distance/slices.cpp distance/streaming.cpp distance/trees.cpp
+  distance/accuracy.cpp distance/bad_input.cpp distance/custom.cpp distance/index.cpp distance/known_values.cpp
+  distance/large.cpp distance/neighbors.cpp distance/parameters.cpp distance/slices.cpp distance/streaming.cpp
+  distance/trees.cpp
   faults/allocations.cpp faults/endurance.cpp faults/float_modes.cpp faults/forks.cpp faults/scarcity.cpp
   faults/threads.cpp
   host/coefficients.cpp host/placement.cpp host/pointers.cpp host/programs.cpp host/references.cpp
-  lazy/arithmetic.cpp lazy/lazy.cpp lazy/shortage.cpp
-  linalg/solvers.cpp linalg/products.cpp linalg/spectra.cpp linalg/least_squares.cpp
+  lazy/arithmetic.cpp lazy/formulas.cpp lazy/gradients.cpp lazy/lazy.cpp lazy/shortage.cpp
+  linalg/solvers.cpp linalg/products.cpp linalg/spectra.cpp linalg/least_squares.cpp linalg/iteration.cpp
   tensor/tensor.cpp
   runtime/gpu_matrix.cpp runtime/arguments.cpp runtime/contexts.cpp
   syntax/algorithms.cpp syntax/chains.cpp syntax/costs.cpp syntax/members.cpp syntax/operations.cpp syntax/order.cpp

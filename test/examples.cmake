@@ -19,6 +19,7 @@ add_example_test(distances "mean 33\\.989601, largest 103\\.4452\n.*Heat map"
 add_example_test(gaussian_process " 0\\.576 ppm.*orange" gaussian_process ${data}/co2.csv gaussian_process.png 600)
 add_example_test(kmeans "error 22\\.13 .*The photo" kmeans ${data}/photo.png kmeans.png 4)
 add_example_test(mds "keeps 31\\.7%.*The map," mds ${data}/digits.csv mds.png 300)
+add_example_test(inpaint "converged after.*restored photo: " inpaint ${data}/photo.png inpaint.png 500)
 add_example_test(density "integrates to (1\\.000|0\\.999).*at the top" density ${data}/photo.png density.png 48 20000)
 
 if(TARGET own_thrust)

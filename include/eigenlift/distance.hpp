@@ -2,6 +2,7 @@
 #pragma once
 
 #include "eigenlift/core/distance.hpp"
+#include "eigenlift/custom_metric.hpp"
 #include "eigenlift/gpu_batch.hpp"
 #include "eigenlift/neighbors.hpp"
 
@@ -57,6 +58,25 @@ auto lazy_cdist(const Eigen::DenseBase<X>& x, const Eigen::DenseBase<Y>& y,
   const detail::Operand a = detail::to_operand(x);
   const detail::Operand b = detail::to_operand(y);
   return Expression(detail::lazy_distances(a, detail::same_object(x, y) ? a : b, spec_of(metric)));
+}
+
+/// A row for each point of X, and of Y.
+template <class T>
+struct Gradients {
+  GpuMatrix<T> dX;  ///< With respect to X.
+  GpuMatrix<T> dY;  ///< With respect to Y.
+};
+
+/// The gradients of Σ W(i, j) d(xᵢ, yⱼ), with the n × m matrix W held fixed. W may be lazy, and memory grows with n +
+/// m. A pair at which the distance has no derivative contributes 0. Throws ShapeError, and ArgumentError unless the
+/// metric is of the Minkowski family, `cosine` or custom.
+template <class X, class Y, class W>
+auto cdist_gradient(const Eigen::DenseBase<X>& x, const Eigen::DenseBase<Y>& y, const Eigen::DenseBase<W>& w,
+                    const Metric& metric = Metric::euclidean()) {
+  using T = detail::DistanceScalar<X, Y, W>;
+  auto [dx, dy] =
+      detail::distance_gradients(detail::to_operand(x), detail::to_operand(y), detail::to_operand(w), spec_of(metric));
+  return Gradients<T>{GpuMatrix<T>(std::move(dx)), GpuMatrix<T>(std::move(dy))};
 }
 
 /// The n(n − 1)/2 distances between the rows of X, in SciPy's order: (0, 1), (0, 2) … (1, 2) …

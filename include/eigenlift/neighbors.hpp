@@ -42,6 +42,13 @@ NeighborLists<T> to_lists(ListValues found) {
 
 }  // namespace detail
 
+/// The k least entries of each row of A, with their columns, in the order of Neighbors. A may be lazy.
+/// Throws ArgumentError unless k is from 1 to the number of columns.
+template <class A>
+auto smallest_rows(const Eigen::DenseBase<A>& a, Eigen::Index k) {
+  return detail::to_neighbors<detail::DistanceScalar<A>>(detail::least_in_rows(detail::to_operand(a), k));
+}
+
 /// The k rows of `points` nearest to each row of `queries`. The distance matrix is never stored, and host arguments
 /// stream through the device if they do not fit it. Throws ShapeError if the columns differ, ArgumentError unless k is
 /// from 1 to the number of points, and OutOfMemory if the result and one tile cannot fit.

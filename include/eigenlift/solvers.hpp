@@ -45,6 +45,25 @@ auto lstsq(const Eigen::DenseBase<A>& a, const Eigen::DenseBase<B>& b, std::opti
       detail::solve_least_squares(detail::to_operand(a), detail::to_operand(b), cutoff, rank));
 }
 
+/// What `solve_cg` found.
+template <class T>
+struct CgResult {
+  GpuMatrix<T> x;           ///< The solution, or the last iterate.
+  Eigen::Index iterations;  ///< Each is one product with A.
+  double residual;          ///< The largest |b − A x| / |b| of any column, computed from x.
+  bool converged;           ///< Whether that is within the tolerance.
+};
+
+/// X with A X = B by conjugate gradients, for all columns at once. A is Hermitian positive definite. It may be lazy,
+/// and is only multiplied. No convergence is reported in the result. Throws NumericalError for a value that is not
+/// finite or a direction in which A is not positive, and ArgumentError for a negative option.
+template <class A, class B>
+auto solve_cg(const Eigen::DenseBase<A>& a, const Eigen::DenseBase<B>& b, const CgOptions& options = {}) {
+  using T = detail::LinalgScalar<A, B>;
+  detail::Iterated found = detail::conjugate_gradients(detail::to_operand(a), detail::to_operand(b), options);
+  return CgResult<T>{GpuMatrix<T>(std::move(found.x)), found.iterations, found.residual, found.converged};
+}
+
 /// The inverse of a square matrix, by LU.
 template <class A>
 auto inverse(const Eigen::DenseBase<A>& a) {

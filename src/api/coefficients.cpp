@@ -62,7 +62,7 @@ HostArray Place::coefficient(Index row, Index col) const {
   const Value value = read();
   const Node& shown = *value.node;
   const bool few = covers(window_, shown) && window_.rows * window_.cols <= few_coefficients;
-  const bool alone = is_users(shown) || (shown.lazy && !few);
+  const bool alone = is_users(shown) || (!few && reads_distances(value));
   if (alone) return mirror(value.through({1, 1, {row, col}}), coefficient_access);
   const HostArray all = mirror(value, coefficient_access);
   return {all.view.block(row, col, 1, 1), all.owner};

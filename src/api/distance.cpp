@@ -90,7 +90,8 @@ Value condensed_distances(const Operand& x, const MetricDefinition& metric) {
     Preparation preparation("pdist", device, metric, x.type, x.cols);
     const PointSets sets(preparation, points, points);
     sets.estimate(false);
-    device.distance().pairwise({preparation.formula(), sets.x->block(), sets.y->block(), result, true});
+    preparation.swap_sides();
+    compute_pairs(device, {preparation.formula(), sets.x->block(), sets.y->block(), result, true});
     return result;
   });
 }

@@ -50,7 +50,7 @@ HostArray host_copy(const Value& value) {
 bool is_mirrored_alone(const Value& value) {
   const Node& node = *value.node;
   if (node.op == Op::stored || covers(value.window, node)) return false;
-  return node.lazy ||
+  return reads_distances(value) ||
          (node.size() > few_coefficients && value.rows() * value.cols() < node.size() - node.mirror->brought);
 }
 

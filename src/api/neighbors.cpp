@@ -2,10 +2,12 @@
 #include <cmath>
 
 #include "eigenlift/core/distance.hpp"
-#include "src/eval/evaluate.hpp"
+#include "src/eval/fusion.hpp"
+#include "src/eval/lazy.hpp"
 #include "src/eval/placement.hpp"
 #include "src/runtime/float_mode.hpp"
 #include "src/search/point_index.hpp"
+#include "src/search/selection.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -23,10 +25,10 @@ std::pair<Value, Value> nearest(const char* function, const Arguments& points, I
   return {adopt(result.indices), adopt(result.distances)};
 }
 
-/// Only a value that stands in for an undefined distance can be negative.
+/// Only a custom distance, or a value that stands in for an undefined one, can be negative.
 void check_radius(const char* function, const char* name, double radius, const MetricSpec& metric) {
   if (std::isnan(radius)) throw ArgumentError(message(function, ": ", name, " is NaN"));
-  if (radius < 0 && !(traits_of(metric).is_ratio && metric.undefined < 0))
+  if (radius < 0 && metric.kind != MetricKind::custom && !(traits_of(metric).is_ratio && metric.undefined < 0))
     throw ArgumentError(
         message(function, ": ", name, " is ", radius, ", but no ", traits_of(metric).name, " distance is negative"));
 }
@@ -76,6 +78,24 @@ std::pair<Value, Value> nearest_others(const Operand& points, Index k, const Met
     throw ArgumentError(message("knn_graph: k is ", k, ", but must be at least 1 and less than the number of points, ",
                                 points.rows, ", since none is its own neighbor"));
   return nearest("knn_graph", {points, points}, k, metric, true);
+}
+
+std::pair<Value, Value> least_in_rows(const Operand& a, Index k) {
+  constexpr const char* function = "smallest_rows";
+  if (k < 1 || k > a.cols)
+    throw ArgumentError(message(function, ": k is ", k, ", but must be from 1 to the number of columns, ", a.cols));
+  const FloatModeScope standard;
+  const Operation operation(function, reading(a, a.rows, k));
+  Device& device = operation.device();
+  const NeighborArrays result(function, device, Argument(a), k);
+  if (a.rows > 0) {
+    const Value value = settled(unstored(value_of(device, a)));
+    const Budget budget(device);
+    const NeighborJob job{{}, {}, {}, 0, std::nullopt, result.indices, result.distances, false, budget};
+    select_least(device, job, a.cols, lazy_tiles(budget, device, value, size_of(a.type)).size(),
+                 [&](const Window& tile, const View& to) { evaluate(device, value.through(tile), to); });
+  }
+  return {adopt(result.indices), adopt(result.distances)};
 }
 
 ListValues points_within(const Operand& queries, const Operand& points, double radius, const MetricDefinition& metric) {

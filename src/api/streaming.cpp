@@ -110,14 +110,17 @@ void write_to(const char* function, const Destination& out, std::initializer_lis
   write(checked_host_memory(function, *host, inputs));
 }
 
-void stream(const char* function, const Array& out, const Operand& x, const Operand& y, bool condensed,
+enum class Form { plain, transposed, condensed };
+
+void stream(const char* function, const Array& out, const Operand& x, const Operand& y, Form form,
             MetricDefinition metric, const Progress& progress) {
   const FloatModeScope standard;
   // The download sets the pace, and so the direct kernel's bits are free: they do not show the tiling.
   metric.direct = true;
   Preparation preparation(function, out.buffer ? out.device() : current_device(), metric, out.type, x.cols);
   const Arguments points(x, y);
-  stream_distances(preparation, points.x, points.y, out, condensed, progress);
+  if (form != Form::plain) preparation.swap_sides();
+  stream_distances(preparation, points.x, points.y, out, form == Form::condensed, progress);
 }
 
 void report_nothing_to_do(const Progress& progress) {
@@ -136,8 +139,8 @@ void stream_cross_distances(const Destination& out, Operand& x, Operand& y, cons
   if (x.rows == 0 || y.rows == 0) return report_nothing_to_do(progress);
   write_to(function, out, {&x, &y}, [&](const Array& target) {
     if (runs_along_rows(target))
-      return stream(function, target.showing(target.transposed()), y, x, false, metric, progress);
-    stream(function, target, x, y, false, metric, progress);
+      return stream(function, target.showing(target.transposed()), y, x, Form::transposed, metric, progress);
+    stream(function, target, x, y, Form::plain, metric, progress);
   });
 }
 
@@ -152,7 +155,8 @@ void stream_condensed_distances(const Destination& out, Operand& x, const Metric
                              " points need a vector of ", pairs, "; it is not resized"));
   if (pairs == 0) return report_nothing_to_do(progress);
   write_to(function, out, {&x}, [&](const Array& target) {
-    stream(function, given.cols == 1 ? target : target.showing(target.transposed()), x, x, true, metric, progress);
+    stream(function, given.cols == 1 ? target : target.showing(target.transposed()), x, x, Form::condensed, metric,
+           progress);
   });
 }
 

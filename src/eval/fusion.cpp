@@ -11,10 +11,24 @@
 namespace eigenlift::detail {
 namespace {
 
-/// An operand to compute ahead: the longest, though distances only if nothing else would shorten the program.
+/// An operand to compute ahead: the longest, though a lazy one only if nothing else would shorten the program.
 bool is_worse_to_cut(const Value& a, const Value& b) {
   const auto merit = [](const Value& x) { return std::pair(steps_of(x) > 1 && !x.node->lazy, steps_of(x)); };
   return merit(a) < merit(b);
+}
+
+Value staged(Value value) {
+  Value stage = make_node(Op::stage, value.node->type, value.rows(), value.cols());
+  stage.node->lazy = true;
+  stage.node->operands[0] = std::move(value);
+  return stage;
+}
+
+/// Whether a lazy leaf can be computed straight into the destination of the pass that reads it.
+bool goes_straight(const Value& leaf, const View& to) {
+  if (leaf.node->type != to.type) return false;
+  if (leaf.node->op == Op::distance) return !is_line(leaf);
+  return leaf.node->op == Op::stage && suits_blas(to) && as_product(operand_under(leaf, 0));
 }
 
 void store_at_once(Device& device, const Value& value, const View& to, bool reads_it) {
@@ -36,11 +50,11 @@ void store_tile(Device& device, const Value& value, const View& to, bool reads_i
   }
 }
 
-/// An expression of distances goes tile by tile, unless its destination has room for all that it needs of them.
+/// A lazy expression goes tile by tile, unless its destination has room for all that it must compute ahead.
 void store_pass(Device& device, const Value& value, const View& to, bool reads_it) {
   if (!value.node->lazy) return store_at_once(device, value, to, reads_it);
-  const std::optional<Value> distances = reads_it ? std::nullopt : sole_distances(value);
-  if (distances && distances->node->type == to.type) return store_at_once(device, value, to, reads_it);
+  const std::optional<Value> leaf = reads_it ? std::nullopt : sole_lazy_leaf(value);
+  if (leaf && goes_straight(*leaf, to)) return store_at_once(device, value, to, reads_it);
   settle_products(device, value);
   bool begun = false;
   lazy_tiles(Budget(device), device, value).for_each([&](const Window& tile) {
@@ -50,12 +64,26 @@ void store_pass(Device& device, const Value& value, const View& to, bool reads_i
 
 }  // namespace
 
+Value unstored(Value value) {
+  constexpr Index most_inner =
+      32;  // Up to this, computing a coefficient costs about as much as storing and reading it.
+  if (value.rows() * value.cols() <= few_coefficients) return value;
+  const std::optional<Product> product = as_product(value);
+  return product && product->left.cols() <= most_inner ? staged(std::move(value)) : value;
+}
+
 Value make_step(Op op, ScalarType type, Value first, Value second, Value third) {
   Value result = make_node(op, type, first.rows(), first.cols());
   Node& node = *result.node;
   node.operands[0] = std::move(first);
   node.operands[1] = std::move(second);
   node.operands[2] = std::move(third);
+  const auto is_constant = [](const Value& x) { return x.node->op == Op::constant; };
+  const bool scales =
+      op == Op::negate || (op == Op::multiply && std::any_of(node.operands, node.operands + 2, is_constant));
+  for (Value& operand : node.operands) {
+    if (operand.node && !scales) operand = unstored(std::move(operand));  // A multiple of a product is still one.
+  }
   const Value* const pair = node.operands + (op == Op::select ? 1 : 0);
   while (true) {
     const bool takes_leaf = pair[1].node && (is_leaf(pair[0]) || is_leaf(pair[1]));
@@ -67,11 +95,11 @@ Value make_step(Op op, ScalarType type, Value first, Value second, Value third) 
     }
     if (node.steps < Pass::max_steps) return result;  // That leaves room to conjugate it.
     Value& cut = *std::max_element(std::begin(node.operands), std::end(node.operands), is_worse_to_cut);
-    cut = copy_of(cut);
+    cut = cut.node->lazy ? staged(settled(cut)) : copy_of(cut);
   }
 }
 
-Fusion::Fusion(Device& device, const Value& value, const View* spare) : device_(device), spare_(spare) {
+Fusion::Fusion(Device& device, const Value& value, const View* spare) : device_(&device), spare_(spare) {
   compile(value);
   // Last, so that no other failure finds the destination written.
   if (product_) {
@@ -81,16 +109,22 @@ Fusion::Fusion(Device& device, const Value& value, const View* spare) : device_(
   }
 }
 
-Fusion::Fusion(Device& device, const Value& value, const Value& distances) : device_(device), left_open_(distances) {
+Fusion::Fusion(Device& device, const Value& value, const Value& distances) : device_(&device), left_open_(distances) {
   compile(value);
 }
 
-void Fusion::compile(const Value& value) {
+Fusion::Fusion(const Value& function) { compile(function, 1); }  // A sum waits below it.
+
+Fusion::Fusion(Device& device, const Value& value, Inputs& inputs) : device_(&device), inputs_(inputs) {
+  compile(value);
+}
+
+void Fusion::compile(const Value& value, int depth) {
   pass.rows = value.rows();
   pass.cols = value.cols();
   pass.type = value.node->type;
   lazy_ = value.node->lazy;
-  emit(value, 0);
+  emit(value, depth);
 }
 
 /// `depth` values wait below this one.
@@ -129,6 +163,15 @@ void Fusion::emit_pair(Op op, const Value& left, const Value& right, int depth) 
 void Fusion::attach(Step& step, const Value& value) {
   const Node& node = *value.node;
   if (node.op == Op::constant) return step.set_constant(node.type, node.constant);
+  if (device_ == nullptr) {
+    step.source = Source::distance;
+    step.offset = node.constant.as<Index>();
+    complete = complete && node.op == Op::argument && shows_all(value.window, node);
+    return;
+  }
+  if (node.op == Op::argument)
+    throw ArgumentError(
+        "Metric::custom: a function must be coefficient-wise, and cannot ask for its arguments' values");
   if (node.op == Op::side) return step.set_side(value.window);
   if (!left_open_.node || !node.lazy || is_line(value)) return step.set_memory(memory_for(value));
   step.source = Source::distance;
@@ -139,16 +182,27 @@ View Fusion::memory_for(const Value& value) {
   if (!in_spare_.node && fits_spare(value)) in_spare_ = value;
   if (is_same(value, in_spare_)) return *spare_;
   for (const auto& [known, array] : inputs_) {
-    if (value.node->op == Op::distance && is_same(value, known)) return array;
+    if (value.node->lazy && is_same(value, known)) return array;
   }
-  return inputs_.emplace_back(value, resident(device_, value)).second;
+  Array array = value.node->op == Op::stage ? compute_stage(value) : resident(*device_, value);
+  return inputs_.emplace_back(value, std::move(array)).second;
+}
+
+Array Fusion::compute_stage(const Value& stage) {
+  const Value inner = operand_under(stage, 0);
+  if (!inner.node->lazy) return computed(*device_, inner);
+  Array result = allocate(*device_, inner.node->type, inner.rows(), inner.cols(), "a tile of a long expression");
+  Fusion fusion(*device_, inner, inputs_);
+  store(*device_, fusion.pass, result);
+  return result;
 }
 
 bool Fusion::fits_spare(const Value& value) {
   if (spare_ == nullptr || value.node->type != spare_->type) return false;
-  if (lazy_) return value.node->op == Op::distance && !is_line(value);
+  if (lazy_ && !goes_straight(value, *spare_)) return false;
+  if (value.node->op == Op::stage) product_ = as_product(operand_under(value, 0));
   if (value.node->op == Op::product && suits_blas(*spare_)) product_ = as_product(value);
-  return product_.has_value();
+  return product_ || value.node->op == Op::distance;
 }
 
 void reduce_at_once(Device& device, const Value& value, const Ending& ending) {

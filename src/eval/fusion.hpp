@@ -10,7 +10,8 @@
 
 namespace eigenlift::detail {
 
-/// A step on operands of one shape. An operand is computed first if the program would grow too long.
+/// A step on operands of one shape. If the program would grow too long, an operand is computed first, or if it is lazy,
+/// becomes a stage.
 Value make_step(Op op, ScalarType type, Value first, Value second = {}, Value third = {});
 
 /// scale × left × right.
@@ -22,6 +23,9 @@ struct Product {
 
 /// The value as a product, if it is a multiple of one that has not been computed, whole or transposed.
 std::optional<Product> as_product(const Value& value);
+
+/// A large product with a small inner size as a stage, so that it is never stored. Any other value as it is.
+Value unstored(Value value);
 
 /// The factors of the least block that has all of a window on a product, unless that has been computed.
 std::optional<Product> pending_block(const Value& product);
@@ -42,24 +46,35 @@ class Fusion {
   /// Leaves these distances to the kernel, as Source::distance. The pass is of no use unless it is then `complete`.
   Fusion(Device& device, const Value& value, const Value& distances);
 
+  /// Of a custom metric's function. Each Op::argument becomes Source::distance, with its number as the `offset`. The
+  /// pass is not `complete` if the value reads anything else but constants, or is too long or deep.
+  explicit Fusion(const Value& function);
+
   bool complete = true;
   Pass pass;
 
  private:
-  void compile(const Value& value);
+  using Inputs = std::vector<std::pair<Value, Array>>;
+
+  /// Of a stage, which shares what has been computed for its tile.
+  Fusion(Device& device, const Value& value, Inputs& inputs);
+
+  void compile(const Value& value, int depth = 0);
   void emit(const Value& value, int depth);
   void emit_pair(Op op, const Value& left, const Value& right, int depth);
   void attach(Step& step, const Value& value);
   View memory_for(const Value& value);
+  Array compute_stage(const Value& stage);
   bool fits_spare(const Value& value);
 
-  Device& device_;
+  Device* device_ = nullptr;
   const View* spare_ = nullptr;
   Value left_open_;
   bool lazy_ = false;
   std::optional<Product> product_;
   Value in_spare_;
-  std::vector<std::pair<Value, Array>> inputs_;
+  Inputs own_inputs_;
+  Inputs& inputs_ = own_inputs_;
 };
 
 /// Ends a value that is not empty with a reduction, in one pass.

@@ -54,10 +54,11 @@ struct BlockPoints {
   std::shared_ptr<const Preparation> preparation;
   Array down;
   Array across;
+  bool turned;
 
-  /// `block` is the part of the node, and `turned` transposes it.
-  BlockPoints(Device& device, const Value& distances, const Window& block, bool turned)
-      : preparation(preparation_of(device, distances)) {
+  /// `block` is the part of the node.
+  BlockPoints(Device& device, const Value& distances, const Window& block, bool transposed)
+      : preparation(preparation_of(device, distances)), turned(transposed) {
     const auto& operands = distances.node->operands;
     const Value x = operands[0].through({block.rows, operands[0].cols(), {block.origin.row, 0}});
     const Value y = operands[1].through({block.cols, operands[1].cols(), {block.origin.col, 0}});
@@ -67,11 +68,13 @@ struct BlockPoints {
     if (turned) std::swap(down, across);
   }
 
-  /// Of a window that is not a line. Every metric is symmetric to the bit, so a transpose swaps the sides.
+  /// Of a window that is not a line.
   BlockPoints(Device& device, const Value& distances)
       : BlockPoints(device, distances,
                     distances.window.down.row == 0 ? distances.window.transposed() : distances.window,
                     distances.window.down.row == 0) {}
+
+  void compute(const View& to) const { preparation->compute(down, across, to, turned); }
 };
 
 /// The `length` distances from `origin` on, `step` apart, as a column.
@@ -83,7 +86,7 @@ Array compute_line(Device& device, const Value& distances, Cell origin, Cell ste
     points.preparation->compute(points.down.unstacked(length, 1), points.across.unstacked(length, 1),
                                 line.unstacked(length, 1));
   } else {
-    points.preparation->compute(points.down, points.across, line);
+    points.compute(line);
   }
   return line;
 }
@@ -114,8 +117,7 @@ bool is_direct(const Node& distances) { return distances.metric->is_direct(); }
 
 void compute_distances(Device& device, const Value& distances, const View& to) {
   if (runs_along_rows(to)) return compute_distances(device, distances.transposed(), to.transposed());
-  const BlockPoints points(device, distances);
-  points.preparation->compute(points.down, points.across, to);
+  BlockPoints(device, distances).compute(to);
 }
 
 Array resident_distances(Device& device, const Value& distances) {
@@ -139,19 +141,21 @@ Array resident_distances(Device& device, const Value& distances) {
 }
 
 bool shows_tiling(Device& device, const Value& value) {
-  const std::vector<Value> found = distances_in(value);
-  return std::any_of(found.begin(), found.end(), [&](const Value& distances) {
-    return !device.distance().is_direct(preparation_of(device, distances)->formula(),
-                                        distances.node->operands[0].cols());
+  const std::vector<Value> found = lazy_leaves_in(value);
+  return std::any_of(found.begin(), found.end(), [&](const Value& leaf) {
+    const Node& node = *leaf.node;
+    if (node.op != Op::distance) return node.op == Op::stage && !node.operands[0].node->lazy;  // BLAS follows shapes.
+    return !device.distance().is_direct(preparation_of(device, leaf)->formula(), node.operands[0].cols());
   });
 }
 
 TileGrid lazy_tiles(const Budget& budget, Device& device, const Value& value, Index own_bytes) {
   Index each_pair = own_bytes;
   Index each_point = 80;  // A reduction's states, carried and partial.
-  for (const Value& distances : distances_in(value)) {
-    (is_line(distances) ? each_point : each_pair) += size_of(distances.node->type);
-    each_point += preparation_of(device, distances)->bytes_per_point();
+  for (const Value& leaf : lazy_leaves_in(value)) {
+    const bool measures = leaf.node->op == Op::distance;
+    (measures && is_line(leaf) ? each_point : each_pair) += size_of(leaf.node->type);
+    if (measures) each_point += preparation_of(device, leaf)->bytes_per_point();
   }
   constexpr Index pairs_per_point = 128;  // So memory grows with the points.
   const Index ample = device.distance().ample_tile();
@@ -167,8 +171,8 @@ TileGrid lazy_tiles(const Budget& budget, Device& device, const Value& value, In
 
 bool reduce_in_registers(Device& device, const Value& value, const Ending& ending) try {
   constexpr Index least_results = 64;  // A thread takes a result, so fewer would leave most of the threads idle.
-  const std::optional<Value> distances = sole_distances(value);
-  if (!distances || value.cols() < least_results) return false;
+  const std::optional<Value> distances = sole_lazy_leaf(value);
+  if (!distances || distances->node->op != Op::distance || value.cols() < least_results) return false;
   const Node& node = *distances->node;
   if (!device.distance().fuses(preparation_of(device, *distances)->formula(), node.type, node.operands[0].cols()))
     return false;

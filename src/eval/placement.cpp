@@ -66,6 +66,8 @@ void Work::read(const Value& value) {
   } else if (node.op == Op::distance) {
     measure(node.type, size, node.operands[0].cols(), is_direct(node));
     for (int k = 0; k < 2; ++k) need(node.operands[k], false);
+  } else if (node.op == Op::stage) {
+    if (stages_.insert(node.operands[0].node.get()).second) read(operand_under(value, 0));
   } else if (const auto product = node.op == Op::product ? pending_block(value) : std::nullopt) {
     multiply(node.type, size, product->left.cols(), 1);
     read(product->left);

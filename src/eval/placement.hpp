@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <set>
 #include <vector>
 
 #include "src/graph/node.hpp"
@@ -67,6 +68,7 @@ class Work {
   bool needs_device_ = false;
   bool keeps_much_ = false;
   std::vector<Missing> missing_;
+  std::set<const Node*> stages_;  ///< Each is computed once, however often it is read.
 };
 
 /// One call of the library, on the side that suits it. A call within another stays on that one's side.

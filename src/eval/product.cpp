@@ -158,8 +158,8 @@ Value deferred_product(const Operand& a, const Operand& b) {
     return product_now(a, b);
 
   // No product waits on another, so a loop that keeps multiplying holds no more than it did after one turn.
-  Value left = settled(convert(type, a));
-  Value right = settled(convert(type, b));
+  Value left = settled(b.cols == 1 ? unstored(convert(type, a)) : convert(type, a));
+  Value right = settled(a.rows == 1 ? unstored(convert(type, b)) : convert(type, b));
   if (b.cols == 1 && (a.rows == 1 || is_computed(left))) return times_column(left, right);
   if (a.rows == 1 && is_computed(right)) return times_column(right.transposed(), left.transposed()).transposed();
 

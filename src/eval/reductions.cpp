@@ -27,7 +27,8 @@ Value input_of(Device& device, Reduction reduction, const Operand& x) {
   return type != x.type ? convert(type, x) : value_of(device, x);
 }
 
-void run_reduction(Device& device, const Value& value, const Ending& ending) {
+void run_reduction(Device& device, const Value& input, const Ending& ending) {
+  const Value value = unstored(input);
   value.node->lazy ? reduce_lazily(device, value, ending) : reduce_at_once(device, value, ending);
 }
 

@@ -7,14 +7,15 @@
 namespace eigenlift::detail {
 namespace {
 
-void collect_distances(const Value& value, std::vector<Value>& found) {
+void collect_lazy_leaves(const Value& value, std::vector<Value>& found) {
   const Node& node = *value.node;
   if (!node.lazy) return;
-  if (node.op != Op::distance) {
-    for (int k = 0; k < 3 && node.operands[k].node; ++k) collect_distances(operand_under(value, k), found);
-  } else if (std::none_of(found.begin(), found.end(), [&](const Value& other) { return is_same(value, other); })) {
+  if (traits_of(node.op).arity == 0) {
+    if (std::any_of(found.begin(), found.end(), [&](const Value& other) { return is_same(value, other); })) return;
     found.push_back(value);
   }
+  for (int k = 0; k < 3 && node.op != Op::distance && node.operands[k].node; ++k)
+    collect_lazy_leaves(operand_under(value, k), found);
 }
 
 }  // namespace
@@ -91,6 +92,9 @@ bool is_leaf(const Value& value) { return traits_of(value.node->op).arity == 0 &
 int steps_of(const Value& value) { return value.node ? value.node->steps + (conjugates(value) ? 1 : 0) : 0; }
 
 bool is_same(const Value& a, const Value& b) {
+  if (a.node && b.node && a.node->op == Op::stage && b.node->op == Op::stage)
+    return a.node->operands[0].conjugated == b.node->operands[0].conjugated &&
+           is_same(operand_under(a, 0), operand_under(b, 0));
   const auto key = [](const Window& w) {
     return std::tie(w.rows, w.cols, w.origin.row, w.origin.col, w.down.row, w.down.col, w.right.row, w.right.col);
   };
@@ -104,15 +108,21 @@ bool is_line(const Value& value) {
   return window.rows == 1 || window.cols == 1 || stands_still(window.down) || stands_still(window.right);
 }
 
-std::vector<Value> distances_in(const Value& value) {
+std::vector<Value> lazy_leaves_in(const Value& value) {
   std::vector<Value> found;
-  collect_distances(value, found);
+  collect_lazy_leaves(value, found);
   return found;
 }
 
-std::optional<Value> sole_distances(const Value& value) {
-  std::vector<Value> found = distances_in(value);
-  found.erase(std::remove_if(found.begin(), found.end(), is_line), found.end());
+bool reads_distances(const Value& value) {
+  const std::vector<Value> found = lazy_leaves_in(value);
+  return std::any_of(found.begin(), found.end(), [](const Value& leaf) { return leaf.node->op == Op::distance; });
+}
+
+std::optional<Value> sole_lazy_leaf(const Value& value) {
+  std::vector<Value> found = lazy_leaves_in(value);
+  const auto is_thin = [](const Value& leaf) { return leaf.node->op == Op::distance && is_line(leaf); };
+  found.erase(std::remove_if(found.begin(), found.end(), is_thin), found.end());
   return found.size() == 1 ? std::optional(found.front()) : std::nullopt;
 }
 

@@ -49,7 +49,7 @@ struct Node {
   const Index rows;
   const Index cols;
 
-  /// Of a step, of distances, or of a product until it is computed into `storage`. A product's are guarded by
+  /// Of a step, a stage or distances, or of a product until it is computed into `storage`. A product's are guarded by
   /// `mutex`.
   Value operands[3];
   Number constant;
@@ -58,7 +58,7 @@ struct Node {
   std::atomic<Access> access = Access::ours;
 
   std::shared_ptr<LazyMetric> metric;  ///< Of distances.
-  bool lazy = false;                   ///< It is distances or a step on them, and so is computed only in parts.
+  bool lazy = false;                   ///< It is distances, a stage or a step on one, and so is computed only in parts.
 
   Excerpt excerpt = Excerpt::none;
   /// Whether another matrix may hold this very node: it is column-major, and nobody has a pointer into it.
@@ -130,10 +130,11 @@ inline bool stands_still(Cell step) { return step.row == 0 && step.col == 0; }
 /// Whether a value shows one row, column or diagonal of its node, perhaps many times over.
 bool is_line(const Value& value);
 
-/// Each window on distances that a value reads, once.
-std::vector<Value> distances_in(const Value& value);
+/// Each window on distances or on a stage that a value reads, once, and those that the stages read.
+std::vector<Value> lazy_leaves_in(const Value& value);
+bool reads_distances(const Value& value);
 
-/// The one of those that is not a line, if there is just one.
-std::optional<Value> sole_distances(const Value& value);
+/// The one of those that is not a line of distances, if there is just one.
+std::optional<Value> sole_lazy_leaf(const Value& value);
 
 }  // namespace eigenlift::detail

@@ -60,6 +60,8 @@ void with_metric(const Formula& metric, Index d, F&& f) {
     case MetricKind::sokalsneath:
     case MetricKind::yule:
       return weights.values == nullptr ? f(Boolean<T>(metric)) : f(WeightedBoolean<T>(metric));
+    case MetricKind::custom:
+      return;  // It has no struct, so every kernel declines it.
   }
 }
 

@@ -23,6 +23,10 @@ struct Formula : MetricSpec {
   Weights weights;
   const double* factor = nullptr;  ///< For mahalanobis, MetricDefinition's in device memory.
   Index bits = 0;                  ///< For points that were packed into bits, how many each has.
+
+  const CustomMetric* custom = nullptr;
+  Index terms = 0;       ///< How many coordinates that sums over.
+  bool swapped = false;  ///< Its first argument is a job's y. Every other metric is symmetric to the bit.
 };
 
 }  // namespace eigenlift::detail

@@ -24,6 +24,7 @@ MetricKind kind_named(std::string_view name) {
   if (lower == "manhattan") return MetricKind::cityblock;
   std::string known;
   for (int k = 0; const char* const entry = detail::traits_of(detail::MetricSpec{MetricKind{k}}).name; ++k) {
+    if (MetricKind{k} == MetricKind::custom) continue;
     if (entry == lower) return MetricKind{k};
     known += message(entry, ", ");
   }

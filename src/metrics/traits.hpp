@@ -55,6 +55,7 @@ constexpr MetricTraits traits_of(const MetricSpec& metric) {
     case K::russellrao:     return {"russellrao",     F::bits,                 W::relative, true};
     case K::sokalsneath:    return {"sokalsneath",    F::bits,                 W::relative, true};
     case K::yule:           return {"yule",           F::bits,                 W::relative, false};
+    case K::custom:         return {"custom",         F::as_given,             W::terms,    false};
   }
   // clang-format on
   return {};

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 
 #include "src/metrics/arithmetic.hpp"
+#include "src/metrics/custom.hpp"
 #include "src/runtime/message.hpp"
 
 namespace eigenlift::detail {
@@ -16,14 +18,34 @@ std::uint64_t identity_of(double value) {
   return value == 0 ? 0 : std::isnan(value) ? ~std::uint64_t{0} : bit_cast<std::uint64_t>(value);
 }
 
-/// Stands for a table, which may hold d² values. Each step is one-to-one, so a single differing value always shows.
+constexpr std::uint64_t golden = 0x9e3779b97f4a7c15;
+
+/// It is one-to-one, so a single differing value always shows.
+void mix(std::uint64_t& digest, std::uint64_t value) {
+  digest = (digest ^ value) * golden;
+  digest ^= digest >> 32;
+}
+
+/// Stands for a table, which may hold d² values.
 std::uint64_t digest_of(const std::shared_ptr<const Table>& table) {
   if (!table) return 0;
-  constexpr std::uint64_t golden = 0x9e3779b97f4a7c15;
   std::uint64_t digest = golden;
-  for (const double value : *table) {
-    digest = (digest ^ identity_of(value)) * golden;
-    digest ^= digest >> 32;
+  for (const double value : *table) mix(digest, identity_of(value));
+  return digest;
+}
+
+std::uint64_t digest_of(const std::shared_ptr<const CustomMetric>& metric) {
+  if (!metric) return 0;
+  std::uint64_t digest = golden;
+  for (const Pass* program : {&metric->in_double.term, &metric->in_double.finish}) {
+    mix(digest, static_cast<std::uint64_t>(program->size));
+    for (const Step* step = program->steps; step != program->steps + program->size; ++step) {
+      Index operand = step->source == Source::distance ? step->offset : 0;
+      if (step->source == Source::constant) std::memcpy(&operand, step->constant, sizeof(operand));
+      for (const Index part :
+           {Index(step->op), Index(step->source), Index(step->swapped), Index(step->stored), operand})
+        mix(digest, static_cast<std::uint64_t>(part));
+    }
   }
   return digest;
 }
@@ -42,6 +64,7 @@ struct Call {
   std::uint64_t weights;
   std::uint64_t variances;
   std::uint64_t factor;
+  std::uint64_t custom;
   MetricName metric;
 };
 
@@ -67,6 +90,7 @@ void check_same(const char* function, int rank, const Call& ours, const Call& fi
   check_part("their weights", &Call::weights);
   check_part("V", &Call::variances);
   check_part("VI", &Call::factor);
+  check_part("their custom formulas", &Call::custom);
   check_part("undefined_as()", &Call::undefined);
   check_part("direct()", &Call::direct);
 }
@@ -90,6 +114,7 @@ Partition gather_partition(Team& team, const Operand& x, const Operand& y, std::
             digest_of(spec.weights),
             digest_of(spec.variances),
             digest_of(spec.factor),
+            digest_of(spec.custom),
             name_of(spec)};
   const std::vector<Call> calls = team.gather(ours);
   check_same(team.function(), team.rank(), ours, calls.front());

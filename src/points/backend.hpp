@@ -8,6 +8,7 @@
 
 namespace eigenlift::detail {
 
+class Device;
 struct Pass;
 
 /// Distances from each row of x to each row of y, for every member of `out`.
@@ -17,7 +18,17 @@ struct DistanceJob {
   View y;
   View out;
   bool condensed = false;  ///< y is the top of x, and `out` is a vector of the pairs below the diagonal, by columns.
+
+  /// The same distances with the sides exchanged. It is not for a condensed job.
+  DistanceJob transposed() const {
+    DistanceJob other{metric, y, x, out.transposed()};
+    other.metric.swapped = !metric.swapped;
+    return other;
+  }
 };
+
+/// By the back end's kernels, or for a custom metric by its interpreter.
+void compute_pairs(Device& device, const DistanceJob& job);
 
 /// Sums over points, from which their means and covariances follow. With u a coordinate times its scale, less its
 /// shift, those of coordinate a are Σu(a), Σ|u(a)|, and then Σu(a) u(a − j) for j = 0, 1 …

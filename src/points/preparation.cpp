@@ -43,10 +43,21 @@ void check_coordinates(const char* function, const InputShape& x, const InputSha
 }
 
 Preparation::Preparation(const char* function, Device& device, const MetricDefinition& metric, ScalarType type, Index d)
-    : function_(function), device_(device), metric_(metric), type_(type), d_(d), formula_(metric) {
+    : function_(function),
+      device_(device),
+      metric_(metric),
+      type_(type),
+      d_(d),
+      custom_(metric.custom),
+      formula_(metric) {
   const FloatModeScope standard;
   if (metric.weights) take_weights(values_of(*metric.weights));
-  if (d_ == 0) {
+  if (custom_) {
+    if (d_ == 0) make_constant(0);
+    formula_.kind = Kind::custom;
+    formula_.custom = custom_.get();
+    formula_.terms = d_;
+  } else if (d_ == 0) {
     make_constant(traits_.is_ratio ? metric.undefined : 0);
   } else if (traits_.is_angular() || traits_.form == PointForm::unit_sum) {
     form_ = Form::normalized;
@@ -244,11 +255,11 @@ Array Preparation::join(const std::vector<Array>& parts, bool row_major) const {
   return joined;
 }
 
-void Preparation::compute(const View& x, const View& y, const View& out) const {
-  // Kernels spread their lanes along x. Every metric is symmetric to the bit, so a few queries may change sides.
-  constexpr Index few = 8;
-  if (x.rows <= few && y.rows > x.rows) return device_.distance().pairwise({formula_, y, x, out.transposed()});
-  device_.distance().pairwise({formula_, x, y, out});
+void Preparation::compute(const View& x, const View& y, const View& out, bool swapped) const {
+  DistanceJob job{formula_, x, y, out};
+  job.metric.swapped = job.metric.swapped != swapped;
+  constexpr Index few = 8;  // Kernels spread their lanes along x.
+  compute_pairs(device_, x.rows <= few && y.rows > x.rows ? job.transposed() : job);
 }
 
 }  // namespace eigenlift::detail

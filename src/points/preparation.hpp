@@ -51,8 +51,12 @@ class Preparation {
   /// Prepared points one after another, in one storage order. One part that is so already is not copied.
   Array join(const std::vector<Array>& parts, bool row_major) const;
 
-  /// The distances between prepared points, into device memory of any layout.
-  void compute(const View& x, const View& y, const View& out) const;
+  /// The distances between prepared points, into device memory of any layout. With `swapped`, they are from y to x.
+  void compute(const View& x, const View& y, const View& out, bool swapped = false) const;
+
+  /// Makes all distances go from y to x. It is for a transposed result, and for a condensed one, which holds the pairs
+  /// below the diagonal and means those above.
+  void swap_sides() { formula_.swapped = true; }
 
  private:
   enum class Form {
@@ -80,6 +84,7 @@ class Preparation {
   Index d_;  ///< Of the coordinates that count.
   Form form_ = Form::as_given;
   bool needs_estimate_ = false;
+  std::shared_ptr<const CustomMetric> custom_;
   Formula formula_;
 
   Array columns_;  ///< Those that count, if not all do.

@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "eigenlift/core/progress.hpp"
 #include "src/points/backend.hpp"
 #include "src/points/condensed.hpp"
 #include "src/points/point_set.hpp"
@@ -26,8 +27,6 @@ Index tile_bytes(const View& out, const Budget& budget) {
   constexpr Index least = Index{4} << 20;
   return std::min({out.bytes(), std::max(out.bytes() / 8, least), budget.share(Use::result_tile)});
 }
-
-using Progress = std::function<void(double)>;
 
 /// Tells the user's Progress of a call that may start over.
 class Reporter {
@@ -103,7 +102,7 @@ class Attempt {
     if (is_stretch(tile)) {
       values.rows = condensed_index(tile.rows, tile.cols + 1, tile.cols);
       values.cols = 1;
-      device_.distance().pairwise({preparation_.formula(), x, y, values, true});
+      compute_pairs(device_, {preparation_.formula(), x, y, values, true});
     } else {
       preparation_.compute(x, y, values);
     }

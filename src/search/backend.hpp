@@ -5,6 +5,7 @@
 
 #include "src/runtime/array.hpp"
 #include "src/runtime/budget.hpp"
+#include "src/search/ranking.hpp"
 #include "src/search/tree_job.hpp"
 
 namespace eigenlift::detail {
@@ -62,6 +63,9 @@ class SearchBackend {
   /// By direct distances. Throws OutOfMemory if the limit leaves no workspace for even one query.
   virtual void nearest(const NeighborJob& job) = 0;
 
+  /// Offers the heaps a job's distances to its points from `first_point` on. Those from 0 on find the heaps empty.
+  virtual void sift(const View& distances, Index first_point, const Heaps& heaps, const NeighborJob& job) = 0;
+
   /// Adds the pairs within a radius to the lists. `distances` has a row for each query, and the list of row i is
   /// `owners[i]`, or i if there are no owners.
   virtual void collect(const View& distances, const Index* owners, const Scope& scope, const Collector& to) = 0;
@@ -77,6 +81,8 @@ class SearchBackend {
   virtual void merge(const void* hits, const NeighborJob& job) = 0;
   /// The same for the neighbors of some of its queries, among which may be the queries' own points.
   virtual void merge(const View& indices, const View& distances, const Index* owners, const NeighborJob& job) = 0;
+  /// The same for heaps, which it destroys.
+  virtual void merge(const Heaps& heaps, const NeighborJob& job) = 0;
   /// Puts −1 and infinity in the place of each neighbor that is not within the distance.
   virtual void cut_off(const View& indices, const View& distances, double most) = 0;
 

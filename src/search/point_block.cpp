@@ -7,6 +7,7 @@
 #include "src/ops/arrays.hpp"
 #include "src/points/backend.hpp"
 #include "src/runtime/tiles.hpp"
+#include "src/search/selection.hpp"
 #include "src/search/tree_costs.hpp"
 
 namespace eigenlift::detail {
@@ -125,6 +126,13 @@ Array PointBlock::gather(const View& queries, const View& chosen) const {
 }
 
 void PointBlock::nearest(NeighborJob job, double radius) const {
+  if (metric_.custom != nullptr)
+    return select_least(*device_, job, points_.rows, device_->distance().ample_tile(),
+                        [&](const Window& tile, const View& to) {
+                          const DistanceJob part{metric_, rows_of(job.queries, tile.origin.row, tile.rows),
+                                                 rows_of(points_, tile.origin.col, tile.cols), to};
+                          compute_pairs(*device_, runs_along_rows(to) ? part.transposed() : part);
+                        });
   job.packed = packed_.data;
   SearchBackend& backend = device_->search();
   const Scope scope{radius, job.self ? *job.self - first_index_ : Scope::nobody};
@@ -177,8 +185,8 @@ void PointBlock::collect_directly(const View& queries, const Index* owners, cons
     const View y = rows_of(points_, col, tile.cols);
     const bool by_query = lanes == 1 || x.rows < lanes;
     const View distances{memory.data, memory.type, x.rows, y.rows, by_query ? y.rows : 1, by_query ? 1 : x.rows};
-    device_->distance().pairwise(by_query ? DistanceJob{direct, y, x, distances.transposed()}
-                                          : DistanceJob{direct, x, y, distances});
+    const DistanceJob job{direct, x, y, distances};
+    compute_pairs(*device_, by_query ? job.transposed() : job);
     const Index first = owners == nullptr ? row : 0;
     device_->search().collect(distances, owners == nullptr ? nullptr : owners + row,
                               {scope.radius, scope.self == Scope::nobody ? scope.self : scope.self + first - col},

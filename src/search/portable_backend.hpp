@@ -37,6 +37,27 @@ class PortableSearch : public SearchBackend {
  public:
   explicit PortableSearch(Launcher launcher) : launcher_(launcher) {}
 
+  void sift(const View& distances, Index first_point, const Heaps& given, const NeighborJob& job) override {
+    const Heaps heaps = given;
+    const Index points = distances.cols;
+    const Index first = job.first_index + first_point;
+    const Index self = job.self.value_or(Scope::nobody);
+    const auto kernel = [=] EIGENLIFT_KERNEL(auto from, Index query, Index split, Index /*member*/) {
+      using T = ScalarIn<decltype(from)>;
+      Candidate* const heap = heaps.of(query, split);
+      for (Index j = 0; first_point == 0 && j < heaps.k; ++j) heap[j] = blank<T>();
+      Candidate worst = heap[0];
+      for (Index j = points * split / heaps.splits, end = points * (split + 1) / heaps.splits; j < end; ++j) {
+        const Candidate next{Keys<T>::of(from(query, j)), first + j};
+        if (!(next < worst) || next.index == self + query) continue;
+        Heaps::replace_top(heap, heaps.k, next);
+        worst = heap[0];
+      }
+    };
+    const double nanoseconds = 1 + static_cast<double>(points) / static_cast<double>(heaps.splits);
+    run_kernel<Over::reals>(launcher_, {distances.rows, heaps.splits, 1, nanoseconds}, kernel, distances);
+  }
+
   void collect(const View& distances, const Index* owners, const Scope& scope, const Collector& to) override {
     constexpr Index run = 64;  // The points of one claim.
     const Index points = distances.cols;
@@ -84,6 +105,10 @@ class PortableSearch : public SearchBackend {
                                : merge_rows<double>(indices, distances, owners, job);
   }
 
+  void merge(const Heaps& heaps, const NeighborJob& job) override {
+    is_single(job.distances.type) ? merge_heaps<float>(heaps, job) : merge_heaps<double>(heaps, job);
+  }
+
   void cut_off(const View& indices, const View& distances, double most) override {
     const Strided<Index> numbers(indices);
     const auto kernel = [=] EIGENLIFT_KERNEL(auto values, Index i, Index j, Index /*member*/) {
@@ -105,6 +130,24 @@ class PortableSearch : public SearchBackend {
             return hit.row() == BoxTree::none ? blank<T>() : Candidate{Keys<T>::of(hit.distance()), first + hit.row()};
           });
         });
+  }
+
+  template <class T>
+  void merge_heaps(const Heaps heaps, const NeighborJob& job) {
+    const Ranking<T> ranking(job);
+    launcher_.for_each(merging(job.indices.rows, job),
+                       [=] EIGENLIFT_KERNEL(Index query, Index /*col*/, Index /*member*/) {
+                         Candidate* const heap = heaps.of(query, 0);
+                         for (Index j = heaps.k; j < heaps.splits * heaps.k; ++j) {
+                           if (heap[j] < heap[0]) Heaps::replace_top(heap, heaps.k, heap[j]);
+                         }
+                         for (Index size = heaps.k - 1; size > 0; --size) {
+                           const Candidate worst = heap[0];
+                           Heaps::replace_top(heap, size, heap[size]);
+                           heap[size] = worst;
+                         }
+                         ranking.merge(query, [&](Index j) { return heap[j]; });
+                       });
   }
 
   template <class T>

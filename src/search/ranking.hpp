@@ -55,6 +55,28 @@ EIGENLIFT_HOST_DEVICE constexpr Candidate blank() {
   return {Keys<T>::last, no_neighbor};
 }
 
+/// For each query, one heap of k candidates for each split of the points. The worst is at its top.
+struct Heaps {
+  Candidate* candidates;
+  Index k;
+  Index splits;
+
+  EIGENLIFT_HOST_DEVICE Candidate* of(Index query, Index split) const {
+    return candidates + (query * splits + split) * k;
+  }
+
+  static EIGENLIFT_HOST_DEVICE void replace_top(Candidate* heap, Index size, Candidate candidate) {
+    Index place = 0;
+    for (Index child = 1; child < size; child = 2 * place + 1) {
+      if (child + 1 < size && heap[child] < heap[child + 1]) ++child;
+      if (!(candidate < heap[child])) break;
+      heap[place] = heap[child];
+      place = child;
+    }
+    heap[place] = candidate;
+  }
+};
+
 /// Visits tiles a golden section apart. Any stretch of the order is then an even sample of the points, so a query's
 /// bound tightens as fast on sorted points as on shuffled ones.
 struct TileOrder {

@@ -170,6 +170,9 @@ class Catalogue {
     add("euclidean", euclidean, [](const Inputs& in, Gpu& out) { out = el::cdist(in.gx, in.x); });
     add_on_host("cityblock", within_x([](double u, double v, Index) { return std::abs(u - v); }),
                 [](const Inputs& in, Host& out) { out = el::cdist(in.x, in.gx, Metric::cityblock()); });
+    add("custom", within_x([](double u, double v, Index) { return u / v; }), [](const Inputs& in, Gpu& out) {
+      out = el::cdist(in.gx, in.x, Metric::custom([](auto u, auto v) { return u / v; }));
+    });
     add("weighted", within_x([&](double u, double v, Index l) { return x(0, l) * (u - v) * (u - v); }),
         [](const Inputs& in, Gpu& out) { out = el::cdist(in.gx, in.gx, Metric::sqeuclidean().weighted(in.x.row(0))); });
     const Host dots = within_x([](double u, double v, Index) { return u * v; });
@@ -234,6 +237,14 @@ class Catalogue {
     const Host found = nearest(distances, 0);
     add("argmin_rows", tabulate(n, 1, [&](Index i, Index) { return found(i, 0); }),
         [](const Inputs& in, Gpu& out) { out = el::argmin_rows(in.lazy).cast<double>(); });
+    add("smallest_rows", tabulate(n, k, [&](Index i, Index j) { return found(i, j); }),
+        [](const Inputs& in, Gpu& out) { out = el::smallest_rows(in.lazy, k).indices.cast<double>(); });
+    add("cdist_gradient",
+        tabulate(n, 2,
+                 [&](Index i, Index l) { return sum(n, [&](Index j) { return 2 * (in_.x(i, l) - in_.x(j, l)); }); }),
+        [](const Inputs& in, Gpu& out) {
+          out = el::cdist_gradient(in.gx.leftCols(2), in.x.leftCols(2), Host::Ones(n, n), Metric::sqeuclidean()).dX;
+        });
     add("narrow product", tabulate(n, 2, [&](Index i, Index j) { return field(i, j); }),
         [](const Inputs& in, Gpu& out) { out = (-in.lazy.array()).exp().matrix() * Gpu(in.charges).leftCols(2); });
     add("wide product", mapped(field, [](double v) { return before + v; }),

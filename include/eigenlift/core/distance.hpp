@@ -9,14 +9,12 @@
 
 #include "eigenlift/core/graph.hpp"
 #include "eigenlift/core/metric.hpp"
+#include "eigenlift/core/progress.hpp"
 
 namespace eigenlift {
 
 /// Whether `squareform_inverse` checks that it was given a distance matrix.
 enum class Checks { off, on };
-
-/// Is told, on the calling thread, the fraction of a result that has been written. Throwing from it cancels the call.
-using Progress = std::function<void(double)>;
 
 namespace detail {
 
@@ -31,6 +29,13 @@ Value condensed_distances(const Operand& x, const MetricDefinition& metric);
 Value expand_condensed(const Operand& condensed);
 Value condense_square(const Operand& square, Checks checks);
 
+std::pair<Value, Value> distance_gradients(const Operand& x, const Operand& y, const Operand& weights,
+                                           const MetricDefinition& metric);
+
+/// Calls each function once, with arguments that have no values. Throws ArgumentError.
+std::shared_ptr<const CustomMetric> trace_metric(const std::function<Value(const Value&, const Value&)>& term,
+                                                 const std::function<Value(const Value&)>& finish);
+
 void stream_cross_distances(const Destination& out, Operand& x, Operand& y, const MetricDefinition& metric,
                             const Progress& progress);
 void stream_condensed_distances(const Destination& out, Operand& x, const MetricDefinition& metric,
@@ -40,6 +45,7 @@ void stream_condensed_distances(const Destination& out, Operand& x, const Metric
 std::pair<Value, Value> nearest_points(const Operand& queries, const Operand& points, Index k,
                                        const MetricDefinition& metric);
 std::pair<Value, Value> nearest_others(const Operand& points, Index k, const MetricDefinition& metric);
+std::pair<Value, Value> least_in_rows(const Operand& a, Index k);
 
 struct ListValues {
   Value offsets;

@@ -5,6 +5,7 @@
 
 #include "eigenlift/core/decompositions.hpp"
 #include "eigenlift/core/graph.hpp"
+#include "eigenlift/core/iteration.hpp"
 
 namespace eigenlift::detail {
 
@@ -47,6 +48,14 @@ Value solve_square(Method method, const Operand& a, const Operand& b);
 Value solve_triangular(const Operand& a, Triangle triangle, Diagonal diagonal, const Operand& b);
 Value solve_least_squares(const Operand& a, const Operand& b, std::optional<double> cutoff, Index* rank);
 Value invert(const Operand& a);
+
+struct Iterated {
+  Value x;
+  Index iterations;
+  double residual;
+  bool converged;
+};
+Iterated conjugate_gradients(const Operand& a, const Operand& b, const CgOptions& options);
 
 using Spectrum = SpectrumIn<Value>;
 

@@ -31,7 +31,8 @@ enum class MetricKind {
   rogerstanimoto,
   russellrao,
   sokalsneath,
-  yule
+  yule,
+  custom
 };
 
 struct MetricSpec {
@@ -84,11 +85,14 @@ struct MetricName {
 };
 MetricName name_of(const MetricSpec& metric);
 
+struct CustomMetric;
+
 /// All that a Metric says. Each table is null unless it was given.
 struct MetricDefinition : MetricSpec {
   std::shared_ptr<const Table> weights;
   std::shared_ptr<const Table> variances;
   std::shared_ptr<const Table> factor;  ///< A square F for which FᵀF is the symmetric part of VI.
+  std::shared_ptr<const CustomMetric> custom;
 };
 
 }  // namespace detail
@@ -149,6 +153,18 @@ class Metric {
   /// 2 R / (R + both × neither), or 0 if R is, where R multiplies the counts of those true only in x and only in y.
   static Metric yule() { return Metric(Kind::yule); }
 
+  /// finish(Σ term(x, y)), summed over the coordinates. It need not be symmetric, positive, or 0 for equal points.
+  /// Each function is called once, here, with Eigen-style arrays that stand for one coordinate of many pairs, or for
+  /// their sums. Throws ArgumentError unless it is a coefficient-wise formula of those and of scalars, of at most 40
+  /// steps. eigenlift/custom_metric.hpp defines it.
+  template <class Term, class Finish>
+  static Metric custom(const Term& term, const Finish& finish);
+  /// The same with the sum as it is.
+  template <class Term>
+  static Metric custom(const Term& term) {
+    return custom(term, [](auto sum) { return sum; });
+  }
+
   /// A factory's name in any letter case, with p after a colon: "cosine", "Minkowski:3.2". Throws ArgumentError.
   static Metric parse(std::string_view text);
 
@@ -171,7 +187,7 @@ class Metric {
     return other;
   }
 
-  /// The name that `parse` takes.
+  /// The name that `parse` takes, or "custom".
   std::string name() const { return detail::name_of(definition_).text; }
 
   /// For the compiled library.

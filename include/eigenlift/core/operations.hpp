@@ -79,7 +79,9 @@ enum class Op : unsigned char {
   small,     ///< A few coefficients that were computed on the host at once, and lie in the node itself.
   side,      ///< The sign of column − row, as a float.
   distance,  ///< Between the rows of two matrices, computed only where it is used.
-  product
+  product,
+  stage,    ///< Its operand, which is computed ahead for each tile: a thin product, or part of a long lazy chain.
+  argument  ///< Of a custom metric's function, while that is traced. It has no values.
 };
 
 struct OpTraits {
@@ -109,7 +111,8 @@ constexpr OpTraits traits_of(Op op) {
     case Op::reciprocal: return {1, OpTraits::Takes::numbers};
     case Op::logistic: return {1, OpTraits::Takes::real};
     case Op::is_nan: case Op::is_inf: return {1, OpTraits::Takes::numbers, OpTraits::Gives::boolean};
-    case Op::stored: case Op::constant: case Op::small: case Op::side: case Op::distance: case Op::product: return {0};
+    case Op::stored: case Op::constant: case Op::small: case Op::side: case Op::distance: case Op::product:
+    case Op::stage: case Op::argument: return {0};
       // clang-format on
   }  // NOLINTEND(bugprone-branch-clone)
   __builtin_unreachable();

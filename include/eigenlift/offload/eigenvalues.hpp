@@ -46,16 +46,18 @@ struct Eigenvalues {
   }
 #include "eigenlift/offload/hook_solver.hpp"
 
-// Only Eigen's own iteration can say whether it ends within a limit that the user has set.
+// Only Eigen's own iteration can say whether it ends within a limit that the user has tightened.
 #define EIGENLIFT_HEADER <Eigen/src/Eigenvalues/EigenSolver.h>
-#define EIGENLIFT_MEMBERS                                                                                       \
-  friend struct ::eigenlift::detail::offload::Eigenvalues;                                                      \
-  template <class InputType>                                                                                    \
-  EigenSolver& compute(EigenBase<InputType> const& a, bool vectors = true) {                                    \
-    namespace offload = ::eigenlift::detail::offload;                                                           \
-    return getMaxIterations() < 0 && offload::Eigenvalues::fill(*this, offload::Job::eig, a.derived(), vectors) \
-               ? *this                                                                                          \
-               : compute_in_eigen(a, vectors);                                                                  \
+#define EIGENLIFT_MEMBERS                                                                                  \
+  friend struct ::eigenlift::detail::offload::Eigenvalues;                                                 \
+  template <class InputType>                                                                               \
+  EigenSolver& compute(EigenBase<InputType> const& a, bool vectors = true) {                               \
+    namespace offload = ::eigenlift::detail::offload;                                                      \
+    const Index limit = getMaxIterations();                                                                \
+    const bool is_limited = limit >= 0 && limit < RealSchur<MatrixType>::m_maxIterationsPerRow * a.rows(); \
+    return !is_limited && offload::Eigenvalues::fill(*this, offload::Job::eig, a.derived(), vectors)       \
+               ? *this                                                                                     \
+               : compute_in_eigen(a, vectors);                                                             \
   }
 #include "eigenlift/offload/hook_solver.hpp"
 #undef EIGEN_EIGENVALUES_MODULE_H
