@@ -25,7 +25,7 @@ endfunction()
 eigenlift_add_part(eigenlift_cpu linalg/svd.cpp linalg/eigenvalues.cpp linalg/qr.cpp linalg/solvers.cpp)
 eigenlift_add_unit(eigenlift_cpu linalg/products.cpp linalg/blas.cpp)
 eigenlift_add_unit(eigenlift_cpu device.cpp elementwise.cpp kernels/dispatch.cpp distance/distance.cpp
-  distance/nearest.cpp distance/search.cpp)
+  distance/nearest.cpp distance/reduce.cpp distance/search.cpp)
 eigenlift_use_private_eigen(eigenlift_cpu)
 target_sources(eigenlift_cpu PRIVATE linalg/lapack.cpp linalg/openblas.cpp)
 set_source_files_properties(linalg/openblas.cpp PROPERTIES

@@ -16,4 +16,7 @@ SearchBackend& search();
 /// As `SearchBackend::nearest`.
 void search_directly(const NeighborJob& job);
 
+/// As DistanceBackend::reduce, for a pass with no complex numbers.
+void reduce_distances(const Formula& metric, const View& x, const View& y, const Pass& pass);
+
 }  // namespace eigenlift::detail::cpu

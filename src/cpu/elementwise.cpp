@@ -6,15 +6,12 @@
 #include "src/cpu/areas.hpp"
 #include "src/cpu/kernels/kernels.hpp"
 #include "src/cpu/launcher.hpp"
-#include "src/cpu/piece.hpp"
+#include "src/cpu/tallies.hpp"
 #include "src/ops/kernels.hpp"
 #include "src/runtime/host_memory.hpp"
 
 namespace eigenlift::detail::cpu {
 namespace {
-
-/// Complex steps are mostly library calls, so they are compiled only once.
-using ComplexLanes = Lanes<TypeSet::all, void>;
 
 /// The coefficients in a piece: some ten microseconds of work.
 constexpr Index piece_size = 16384;
@@ -68,16 +65,7 @@ void reduce(Pass& pass) {
   } else {
     run_pieces(pass, span, side_by_side, false, tallies_at);
   }
-  if (tallies.empty()) return;
-
-  const std::size_t outputs = pass.whole ? 1 : static_cast<std::size_t>(results);
-  with_reducer<ComplexLanes>(pass, [&](auto reducer) {
-    for (std::size_t k = 0; k < outputs; ++k) {
-      for (std::size_t other = k + outputs; other < tallies.size(); other += outputs)
-        tallies[k].merge(reducer, tallies[other].read(reducer));
-      deliver(pass, reducer, tallies[k].read(reducer), static_cast<Index>(k));
-    }
-  });
+  if (!tallies.empty()) deliver_tallies(pass, tallies, results);
 }
 
 class CpuElementwise final : public PortableElementwise<Launcher> {

@@ -33,7 +33,7 @@ Value columns_of(const Value& value, Index first, Index count) {
 
 /// One kernel over the distances for each column of b, if they are so few that this beats storing tiles.
 std::optional<Array> multiply_in_registers(Device& device, const Value& a, const Value& b) {
-  constexpr Index most_columns = 4;
+  const Index most_columns = device.address_space == Device::host ? 2 : 4;
   if (b.cols() > most_columns) return std::nullopt;
   Array product = allocate(device, a.node->type, a.rows(), b.cols(), product_purpose);
   for (Index j = 0; j < b.cols(); ++j) {

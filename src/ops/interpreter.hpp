@@ -172,7 +172,11 @@ class Interpreter {
     constexpr int arity = op_traits<op>.arity;
     Lanes::for_each(count, [&](int r) {
       const auto result = formula<op>(top.template get<T>(r), arity == 1 ? T() : operand.template get<T>(r));
-      top.set(r, static_cast<HeldAs<std::remove_const_t<decltype(result)>>>(result));
+      if constexpr (op_traits<op>.gives == OpTraits::Gives::boolean) {
+        top.set(r, result ? 1.0F : 0.0F);  // GCC keeps a loop scalar that converts a bool.
+      } else {
+        top.set(r, result);
+      }
     });
   }
 

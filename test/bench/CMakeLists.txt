@@ -21,8 +21,9 @@ function(add_native_benchmark name source library)
   target_link_libraries(${name} PRIVATE ${library} OpenMP::OpenMP_CXX)
 endfunction()
 add_native_benchmark(bench_eigen eigen.cpp Eigen3::Eigen)
+add_native_benchmark(bench_formulas formulas.cpp eigenlift::eigenlift)
 add_native_benchmark(bench_offload_without offload.cpp Eigen3::Eigen)
 add_native_benchmark(bench_offload offload.cpp eigenlift::offload)
 
 add_custom_target(benchmarks DEPENDS bench_classes bench_drop_in bench_eigenlift bench_index
-                  bench_neighbors bench_syntax bench_eigen bench_offload bench_offload_without)
+                  bench_neighbors bench_syntax bench_eigen bench_formulas bench_offload bench_offload_without)

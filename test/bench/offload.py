@@ -19,16 +19,35 @@ def cases(largest: int) -> list[Case]:
         found.append(Case(operation, scalar, variant, n, m, d, max(1, 2_000_000 // (n * m * max(d, min(n, m)) + 1000))))
 
     sizes = [n for n in (4, 16, 48, 128, 256, 512, 1024, 2048, 4096) if n <= largest]
-    products = ("product", "add_product", "selfadjoint_product", "triangular_product", "rank_update", "triangular_solve")
+    products = (
+        "product",
+        "add_product",
+        "selfadjoint_product",
+        "triangular_product",
+        "rank_update",
+        "triangular_solve",
+    )
     for operation in (*products, "llt", "lu", "inverse", "qr"):
         for n in sizes:
             add(operation, "-", n, n, n if operation in products else 1)
-    for operation, most in (("eigh", largest // 2), ("bdcsvd", largest // 2), ("eig", largest // 4), ("jacobi_svd", 256)):
+    for operation, most in (
+        ("eigh", largest // 2),
+        ("bdcsvd", largest // 2),
+        ("eig", largest // 4),
+        ("jacobi_svd", 256),
+    ):
         for variant in ("vectors", "values"):
             for n in sizes:
                 if n <= most:
                     add(operation, variant, n, n, 1)
-    for n, m, d in ((200_000, 4, 4), (4, 200_000, 4), (2000, 4, 2000), (2000, 2000, 4), (50_000, 64, 64), (2000, 48, 2000)):
+    for n, m, d in (
+        (200_000, 4, 4),
+        (4, 200_000, 4),
+        (2000, 4, 2000),
+        (2000, 2000, 4),
+        (50_000, 64, 64),
+        (2000, 48, 2000),
+    ):
         add("product", "-", n, m, d)
         add("add_product", "-", n, m, d)
     add("triangular_solve", "-", 2000, 2000, 4)

@@ -4,6 +4,7 @@
 #include "src/cpu/areas.hpp"
 #include "src/cpu/distance/scratch.hpp"
 #include "src/cpu/launcher.hpp"
+#include "src/ops/pass.hpp"
 #include "src/points/normalize.hpp"
 #include "src/points/pairs.hpp"
 #include "src/points/portable_backend.hpp"
@@ -37,6 +38,15 @@ class CpuDistance final : public PortableDistance<Launcher, false> {
 
   /// A tile stays in the last cache between its writing and its use.
   Index ample_tile() const override { return Index{1} << 20; }
+
+  bool fuses(const Formula& metric, ScalarType /*type*/, Index /*d*/) const override {
+    return metric.custom == nullptr;
+  }
+
+  bool reduce(const Formula& metric, const View& x, const View& y, const Pass& pass) override {
+    if (pass.types != TypeSet::all) reduce_distances(metric, x, y, pass);
+    return pass.types != TypeSet::all;
+  }
 
   void normalize(const View& points, PointForm how, const double* root_weights) override {
     with_real(points.type, [&](auto tag) {
