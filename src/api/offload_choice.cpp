@@ -146,7 +146,8 @@ Device* fastest(const Request& request, Baseline baseline) {
   if (context.started_device() == nullptr && estimate.on_gpu() < least) {
     // CUDA is started once the work so far and at hand would have paid for that.
     const double saving = std::min((best != nullptr ? least : eigens) - estimate.on_gpu(), double{start_time});
-    if ((context.regret += static_cast<Index>(saving)) >= start_time) context.device();
+    context.regret += static_cast<Index>(saving);
+    if (context.regret >= start_time) context.device();
   }
   if (Device* const device = context.started_device()) consider(*device);
   return best != nullptr && estimate.fits() ? best : nullptr;
