@@ -8,7 +8,7 @@ eigenlift_add_unit(eigenlift_core runtime/array.cpp runtime/budget.cpp runtime/c
   runtime/worker.cpp)
 eigenlift_add_unit(eigenlift_core ops/arrays.cpp ops/pass.cpp metrics/metric.cpp metrics/whitening.cpp)
 eigenlift_add_unit(eigenlift_core dense/factors.cpp dense/least_squares.cpp dense/probes.cpp dense/products.cpp
-  dense/qr.cpp dense/solvers.cpp dense/spectra.cpp dense/working_copy.cpp)
+  dense/batch_spectra.cpp dense/qr.cpp dense/solvers.cpp dense/spectra.cpp dense/working_copy.cpp)
 eigenlift_add_unit(eigenlift_core points/custom.cpp points/point_set.cpp points/preparation.cpp points/spread.cpp
   points/streaming.cpp search/point_block.cpp search/point_index.cpp search/search.cpp search/selection.cpp)
 eigenlift_add_unit(eigenlift_core graph/excerpts.cpp graph/host_copy.cpp graph/node.cpp graph/sides.cpp graph/window.cpp

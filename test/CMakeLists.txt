@@ -5,12 +5,13 @@ find_package(Threads REQUIRED)
 set(sources
   distance/accuracy.cpp distance/bad_input.cpp distance/custom.cpp distance/index.cpp distance/known_values.cpp
   distance/large.cpp distance/neighbors.cpp distance/parameters.cpp distance/slices.cpp distance/streaming.cpp
-  distance/trees.cpp
+  distance/trees.cpp distance/geometries.cpp distance/narrow.cpp
   faults/allocations.cpp faults/endurance.cpp faults/float_modes.cpp faults/forks.cpp faults/scarcity.cpp
   faults/threads.cpp
   host/coefficients.cpp host/placement.cpp host/pointers.cpp host/programs.cpp host/references.cpp
   lazy/arithmetic.cpp lazy/formulas.cpp lazy/gradients.cpp lazy/lazy.cpp lazy/shortage.cpp
   linalg/solvers.cpp linalg/products.cpp linalg/spectra.cpp linalg/least_squares.cpp linalg/iteration.cpp
+  linalg/batches.cpp
   tensor/tensor.cpp
   runtime/gpu_matrix.cpp runtime/arguments.cpp runtime/contexts.cpp
   syntax/algorithms.cpp syntax/chains.cpp syntax/costs.cpp syntax/members.cpp syntax/operations.cpp syntax/order.cpp
@@ -42,7 +43,7 @@ add_test_program(eigenlift_tests ${sources} ${gpu_sources} ${oracles})
 set(unoptimized faults/allocations.cpp faults/calls.cpp faults/endurance.cpp faults/threads.cpp host/coefficients.cpp
                 syntax/algorithms.cpp syntax/costs.cpp syntax/members.cpp syntax/operations.cpp syntax/order.cpp
                 syntax/scales.cpp host/references.cpp vocabulary/catalogue.cpp vocabulary/generic.cpp
-                vocabulary/reference.cpp)
+                vocabulary/reference.cpp distance/narrow.cpp)
 if(NOT EIGENLIFT_OPTIMIZE)
   list(APPEND unoptimized ${sources})
 endif()

@@ -10,7 +10,8 @@ std::unique_ptr<ProbeBackend> make_probes(Stream& stream);
 
 class CudaLinalg final : public LinalgBackend {
  public:
-  CudaLinalg(Stream& stream, Device& device) : handles_(stream, device), probes_(make_probes(stream)) {}
+  CudaLinalg(Stream& stream, Device& device)
+      : stream_(stream), handles_(stream, device), probes_(make_probes(stream)) {}
 
   ProbeBackend& probes() override { return *probes_; }
 
@@ -40,10 +41,14 @@ class CudaLinalg final : public LinalgBackend {
   bool eig(Driver driver, const View& a, const View& values, const View& vectors) override;
   bool svd(Driver driver, const View& a, const View& values, const View& u, const View& v) override;
 
+  // kernels.cu
+  void jacobi(const JacobiJob& job) override;
+
  private:
   /// `apply_q` for one matrix that is too tall for cuSOLVER.
   void reflect_in_turn(const View& a, const View& scales, bool adjoint, const View& b);
 
+  Stream& stream_;
   Handles handles_;
   std::unique_ptr<ProbeBackend> probes_;
 };

@@ -3,7 +3,7 @@
 
 #include "eigenlift/core/distance.hpp"
 #include "eigenlift/custom_metric.hpp"
-#include "eigenlift/gpu_batch.hpp"
+#include "eigenlift/detail/points.hpp"
 #include "eigenlift/neighbors.hpp"
 
 namespace eigenlift {
@@ -41,11 +41,9 @@ void write_into(Out& out, const Write& write) {
 /// Throws ShapeError if the columns or batch sizes differ, and OutOfMemory if the result cannot fit.
 template <class X, class Y, detail::IfMatricesOrBatches<X, Y> = 0>
 auto cdist(const X& x, const Y& y, const Metric& metric = Metric::euclidean()) {
-  using T = detail::DistanceScalar<X, Y>;
-  const detail::Operand a = detail::to_operand(x);
-  const detail::Operand b = detail::to_operand(y);
-  const bool same = detail::same_object(x, y);
-  return detail::matrix_or_batch<T, X, Y>(detail::cross_distances(a, same ? a : b, spec_of(metric)), a, b, a.rows);
+  detail::PointArguments points(x, y, metric);
+  return detail::matrix_or_batch<detail::PointScalar<X, Y>, X, Y>(
+      detail::cross_distances(points.x, points.y(), points.metric), points.x, points.y(), points.x.rows);
 }
 
 /// `cdist(x, y, metric)` as an expression that is never stored. Coefficient-wise steps, broadcasts, transposes and
@@ -54,10 +52,17 @@ auto cdist(const X& x, const Y& y, const Metric& metric = Metric::euclidean()) {
 template <class X, class Y>
 auto lazy_cdist(const Eigen::DenseBase<X>& x, const Eigen::DenseBase<Y>& y,
                 const Metric& metric = Metric::euclidean()) {
-  using Expression = detail::Handle<detail::DistanceScalar<X, Y>, Eigen::Dynamic, Eigen::Dynamic, Eigen::MatrixXpr>;
-  const detail::Operand a = detail::to_operand(x);
-  const detail::Operand b = detail::to_operand(y);
-  return Expression(detail::lazy_distances(a, detail::same_object(x, y) ? a : b, spec_of(metric)));
+  using Expression = detail::Handle<detail::PointScalar<X, Y>, Eigen::Dynamic, Eigen::Dynamic, Eigen::MatrixXpr>;
+  detail::PointArguments points(x, y, metric);
+  return Expression(detail::lazy_distances(points.x, points.y(), points.metric));
+}
+
+/// The distance from each row of X to the same row of Y. Throws ShapeError unless they have one shape.
+template <class X, class Y>
+auto paired_distances(const Eigen::DenseBase<X>& x, const Eigen::DenseBase<Y>& y,
+                      const Metric& metric = Metric::euclidean()) {
+  detail::PointArguments points(x, y, metric);
+  return GpuVector<detail::PointScalar<X, Y>>(detail::paired_distances(points.x, points.y(), points.metric));
 }
 
 /// A row for each point of X, and of Y.
@@ -83,7 +88,8 @@ auto cdist_gradient(const Eigen::DenseBase<X>& x, const Eigen::DenseBase<Y>& y, 
 /// Throws OutOfMemory if the result cannot fit.
 template <class X>
 auto pdist(const Eigen::DenseBase<X>& x, const Metric& metric = Metric::euclidean()) {
-  return GpuVector<detail::DistanceScalar<X>>(detail::condensed_distances(detail::to_operand(x), spec_of(metric)));
+  const detail::PointArguments points(x, x, metric);
+  return GpuVector<detail::PointScalar<X>>(detail::condensed_distances(points.x, points.metric));
 }
 
 /// Writes `cdist(x, y, metric.direct())` into `out`, a writable n × m Eigen object, tile by tile: neither the points
@@ -93,11 +99,10 @@ auto pdist(const Eigen::DenseBase<X>& x, const Metric& metric = Metric::euclidea
 template <class Out, class X, class Y>
 void cdist_into(Out&& out, const Eigen::DenseBase<X>& x, const Eigen::DenseBase<Y>& y,
                 const Metric& metric = Metric::euclidean(), const Progress& progress = {}) {
-  static_assert(detail::is_real<detail::DistanceScalar<X, Y, std::decay_t<Out>>>);
-  detail::Operand a = detail::to_operand(x);
-  detail::Operand b = detail::to_operand(y);
+  static_assert(detail::is_real<detail::DistanceScalar<GpuMatrix<detail::PointScalar<X, Y>>, std::decay_t<Out>>>);
+  detail::PointArguments points(x, y, metric);
   detail::write_into(out, [&](const detail::Destination& destination) {
-    detail::stream_cross_distances(destination, a, detail::same_object(x, y) ? a : b, spec_of(metric), progress);
+    detail::stream_cross_distances(destination, points.x, points.y(), points.metric, progress);
   });
 }
 
@@ -105,10 +110,10 @@ void cdist_into(Out&& out, const Eigen::DenseBase<X>& x, const Eigen::DenseBase<
 template <class Out, class X>
 void pdist_into(Out&& out, const Eigen::DenseBase<X>& x, const Metric& metric = Metric::euclidean(),
                 const Progress& progress = {}) {
-  static_assert(detail::is_real<detail::DistanceScalar<X, std::decay_t<Out>>>);
-  detail::Operand a = detail::to_operand(x);
+  static_assert(detail::is_real<detail::DistanceScalar<GpuMatrix<detail::PointScalar<X>>, std::decay_t<Out>>>);
+  detail::PointArguments points(x, x, metric);
   detail::write_into(out, [&](const detail::Destination& destination) {
-    detail::stream_condensed_distances(destination, a, spec_of(metric), progress);
+    detail::stream_condensed_distances(destination, points.x, points.metric, progress);
   });
 }
 

@@ -69,7 +69,47 @@ class GpuBatch {
   /// All members, one below the other. It shares the batch's storage, as any copy does.
   GpuMatrix<T> stacked() const { return stacked_; }
 
+  /// Each member's transpose.
+  GpuBatch transpose() const { return {detail::transposed_members(operand()), size_, cols()}; }
+
+  /// Each member less the means of its own columns.
+  GpuBatch centered() const {
+    static_assert(detail::is_real<T> || detail::is_complex<T>, "centered() takes float, double or their std::complex");
+    return {detail::centered_members(operand()), size_, rows_};
+  }
+
+  /// @{
+  /// Member by member. Throws ShapeError unless the members have one shape, and the batches one size or one of them 1.
+  friend GpuBatch operator+(const GpuBatch& a, const GpuBatch& b) { return a.combined(detail::Op::add, b); }
+  friend GpuBatch operator-(const GpuBatch& a, const GpuBatch& b) { return a.combined(detail::Op::subtract, b); }
+  /// @}
+
+  /// @{
+  /// Every coefficient.
+  friend GpuBatch operator-(const GpuBatch& a) { return a.holding(-a.stacked_); }
+  friend GpuBatch operator*(const GpuBatch& a, const T& scalar) { return a.holding(a.stacked_ * scalar); }
+  friend GpuBatch operator*(const T& scalar, const GpuBatch& a) { return a * scalar; }
+  friend GpuBatch operator/(const GpuBatch& a, const T& scalar) { return a.holding(a.stacked_ / scalar); }
+  /// @}
+
+  /// For the compiled library.
+  detail::Operand operand() const {
+    detail::Operand all = detail::to_operand(stacked_);
+    all.rows = rows_;
+    all.count = size_;
+    all.batched = true;
+    return all;
+  }
+
  private:
+  template <class X>
+  GpuBatch holding(const X& stacked) const {
+    return {detail::store(detail::to_operand(stacked)), size_, rows_};
+  }
+  GpuBatch combined(detail::Op op, const GpuBatch& other) const {
+    return {detail::combine_members(op, operand(), other.operand()), size_ == 1 ? other.size_ : size_, rows_};
+  }
+
   Eigen::Index first_row(Eigen::Index k) const {
     detail::check_member(k, size_);
     return k * rows_;
@@ -84,11 +124,7 @@ namespace detail {
 
 template <class T>
 Operand to_operand(const GpuBatch<T>& batch) {
-  Operand operand = to_operand(batch.stacked());
-  operand.rows = batch.rows();
-  operand.count = batch.size();
-  operand.batched = true;
-  return operand;
+  return batch.operand();
 }
 
 template <class X>

@@ -33,10 +33,10 @@ namespace mpi {
 template <class X, class Y>
 auto cdist(MPI_Comm comm, const Eigen::DenseBase<X>& x_local, const Eigen::DenseBase<Y>& y_local,
            const Metric& metric = Metric::euclidean(), const Options& options = {}) {
-  using Result = GpuMatrix<detail::DistanceScalar<X, Y>>;
+  using Result = GpuMatrix<detail::PointScalar<X, Y>>;
   return detail::together<Result>("mpi::cdist", comm, [&](detail::Team& team) {
     return Result(
-        detail::ring_distances(team, detail::to_operand(x_local), detail::to_operand(y_local), metric, options));
+        detail::ring_distances(team, detail::to_points(x_local), detail::to_points(y_local), metric, options));
   });
 }
 
@@ -46,10 +46,10 @@ auto cdist(MPI_Comm comm, const Eigen::DenseBase<X>& x_local, const Eigen::Dense
 template <class X, class Y>
 auto knn(MPI_Comm comm, const Eigen::DenseBase<X>& queries_local, const Eigen::DenseBase<Y>& points_local,
          Eigen::Index k, const Metric& metric = Metric::euclidean(), const Options& options = {}) {
-  using T = detail::DistanceScalar<X, Y>;
+  using T = detail::PointScalar<X, Y>;
   return detail::together<Neighbors<T>>("mpi::knn", comm, [&](detail::Team& team) {
-    return detail::to_neighbors<T>(detail::ring_nearest(team, detail::to_operand(queries_local),
-                                                        detail::to_operand(points_local), k, metric, options));
+    return detail::to_neighbors<T>(detail::ring_nearest(team, detail::to_points(queries_local),
+                                                        detail::to_points(points_local), k, metric, options));
   });
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "eigenlift/core/distance.hpp"
-#include "eigenlift/gpu_matrix.hpp"
+#include "eigenlift/detail/points.hpp"
 
 namespace eigenlift {
 
@@ -23,11 +23,6 @@ struct NeighborLists {
 };
 
 namespace detail {
-
-template <class X, class Y>
-bool same_object(const X& x, const Y& y) {
-  return std::is_same_v<X, Y> && static_cast<const void*>(&x) == static_cast<const void*>(&y);
-}
 
 template <class T>
 Neighbors<T> to_neighbors(std::pair<Value, Value> found) {
@@ -55,36 +50,33 @@ auto smallest_rows(const Eigen::DenseBase<A>& a, Eigen::Index k) {
 template <class X, class Y>
 auto knn(const Eigen::DenseBase<X>& queries, const Eigen::DenseBase<Y>& points, Eigen::Index k,
          const Metric& metric = Metric::euclidean()) {
-  const detail::Operand a = detail::to_operand(queries);
-  const detail::Operand b = detail::to_operand(points);
-  return detail::to_neighbors<detail::DistanceScalar<X, Y>>(
-      detail::nearest_points(a, detail::same_object(queries, points) ? a : b, k, spec_of(metric)));
+  detail::PointArguments sides(queries, points, metric);
+  return detail::to_neighbors<detail::PointScalar<X, Y>>(detail::nearest_points(sides.x, sides.y(), k, sides.metric));
 }
 
 /// The k other rows of X nearest to each of its rows. It leaves out a point's own index, but not its duplicates.
 /// Throws as `knn` does, except that k must be less than the number of points.
 template <class X>
 auto knn_graph(const Eigen::DenseBase<X>& x, Eigen::Index k, const Metric& metric = Metric::euclidean()) {
-  return detail::to_neighbors<detail::DistanceScalar<X>>(
-      detail::nearest_others(detail::to_operand(x), k, spec_of(metric)));
+  const detail::PointArguments points(x, x, metric);
+  return detail::to_neighbors<detail::PointScalar<X>>(detail::nearest_others(points.x, k, points.metric));
 }
 
 /// The rows of `points` at a distance of at most `radius` from each row of `queries`. Throws ShapeError if the columns
 /// differ, ArgumentError if the radius is NaN or negative, and OutOfMemory, with their length, if the lists cannot fit.
 template <class X, class Y>
 auto radius_neighbors(const Eigen::DenseBase<X>& queries, const Eigen::DenseBase<Y>& points,
-                      detail::DistanceScalar<X, Y> radius, const Metric& metric = Metric::euclidean()) {
-  const detail::Operand a = detail::to_operand(queries);
-  const detail::Operand b = detail::to_operand(points);
-  return detail::to_lists<decltype(radius)>(
-      detail::points_within(a, detail::same_object(queries, points) ? a : b, radius, spec_of(metric)));
+                      detail::PointScalar<X, Y> radius, const Metric& metric = Metric::euclidean()) {
+  detail::PointArguments sides(queries, points, metric);
+  return detail::to_lists<decltype(radius)>(detail::points_within(sides.x, sides.y(), radius, sides.metric));
 }
 
 /// The same within X. It leaves out a point's own index, but not its duplicates.
 template <class X>
-auto radius_graph(const Eigen::DenseBase<X>& x, detail::DistanceScalar<X> radius,
+auto radius_graph(const Eigen::DenseBase<X>& x, detail::PointScalar<X> radius,
                   const Metric& metric = Metric::euclidean()) {
-  return detail::to_lists<decltype(radius)>(detail::others_within(detail::to_operand(x), radius, spec_of(metric)));
+  const detail::PointArguments points(x, x, metric);
+  return detail::to_lists<decltype(radius)>(detail::others_within(points.x, radius, points.metric));
 }
 
 /// Points that are prepared once for many searches. Each answer is what sorting `cdist(queries, points,
@@ -96,8 +88,12 @@ class NeighborIndex {
  public:
   /// Copies the points. Any V or VI that the metric lacks is estimated from them, once.
   template <class X>
-  explicit NeighborIndex(const Eigen::DenseBase<X>& points, const Metric& metric = Metric::euclidean())
-      : index_(detail::make_index(operand(points), spec_of(metric))) {}
+  explicit NeighborIndex(const Eigen::DenseBase<X>& points, const Metric& metric = Metric::euclidean()) {
+    check_scalar<X>();
+    const detail::PointArguments own(points, points, metric);
+    index_ = detail::make_index(own.x, own.metric);
+    packed_bits_ = own.metric.packed_bits;
+  }
 
   /// A move copies too, so that no index is ever without its points.
   NeighborIndex(const NeighborIndex&) = default;
@@ -108,7 +104,7 @@ class NeighborIndex {
   /// The number of points.
   Eigen::Index size() const { return detail::size_of(*index_); }
   /// The number of their coordinates.
-  Eigen::Index dimensions() const { return detail::dimensions_of(*index_); }
+  Eigen::Index dimensions() const { return packed_bits_ > 0 ? packed_bits_ : detail::dimensions_of(*index_); }
 
   /// The k nearest points of each query. Throws ArgumentError unless k is from 1 to `size()`.
   template <class X>
@@ -142,17 +138,28 @@ class NeighborIndex {
 
  private:
   template <class X>
-  static detail::Operand operand(const Eigen::DenseBase<X>& points) {
-    static_assert(std::is_same_v<detail::DistanceScalar<X>, T>,
+  static void check_scalar() {
+    static_assert(std::is_same_v<detail::PointScalar<X>, T>,
                   "eigenlift: the points must have the index's scalar type; convert them with .cast<T>()");
-    return detail::to_operand(points);
+  }
+
+  template <class X>
+  detail::Operand operand(const Eigen::DenseBase<X>& points) const {
+    check_scalar<X>();
+    if (packed_bits_ == 0) return detail::to_points(points);
+    if constexpr (detail::is_bits<X>) {
+      if (points.cols() == packed_bits_) return detail::to_words(points);
+    }
+    detail::throw_bad_shape("NeighborIndex", points.rows(), points.cols(),
+                            "bits() of as many bytes as the index's points");
   }
 
   detail::IndexHandle index_;
+  Eigen::Index packed_bits_ = 0;
 };
 
 /// An index takes the scalar type of its points.
 template <class X, class... Rest>
-NeighborIndex(const Eigen::DenseBase<X>&, const Rest&...) -> NeighborIndex<detail::DistanceScalar<X>>;
+NeighborIndex(const Eigen::DenseBase<X>&, const Rest&...) -> NeighborIndex<detail::PointScalar<X>>;
 
 }  // namespace eigenlift

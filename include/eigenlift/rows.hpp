@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "eigenlift/gpu_matrix.hpp"
+#include "eigenlift/gpu_batch.hpp"
 
 namespace eigenlift {
 namespace detail {
@@ -60,6 +60,22 @@ template <class A, class Indices>
 auto gather_rows(const Eigen::DenseBase<A>& a, const Eigen::DenseBase<Indices>& indices) {
   return detail::RowsOf<A>(
       detail::gather(detail::to_operand(a), detail::to_operand(detail::as_indices(indices.derived()))));
+}
+
+/// For an n × k matrix of indices, such as those of `knn`, the n matrices of the k rows of A that they name.
+/// Throws ArgumentError if one of them names no row.
+template <class A, class Indices>
+auto gather_batch(const Eigen::DenseBase<A>& a, const Eigen::DenseBase<Indices>& indices) {
+  return GpuBatch<typename A::Scalar>(
+      detail::gather_members(detail::to_operand(a), detail::to_operand(detail::as_indices(indices.derived()))),
+      indices.rows(), indices.cols());
+}
+
+/// The places of a vector's true or non-zero coefficients, ascending. Throws ShapeError unless it is a vector.
+template <class Mask>
+GpuVector<Eigen::Index> find(const Eigen::DenseBase<Mask>& mask) {
+  static_assert(detail::is_storable<typename Mask::Scalar>, "find takes bools: compare the coefficients with 0");
+  return GpuVector<Eigen::Index>(detail::true_places(detail::to_operand(mask)));
 }
 
 /// The matrix of `rows` rows whose row r is the sum of A's rows of index r. The same call gives the same bits.

@@ -1,11 +1,12 @@
 // Eigenvalues and singular values. Each function throws NumericalError for non-finite input or no convergence.
 #pragma once
 
+#include <algorithm>
 #include <complex>
 #include <utility>
 
 #include "eigenlift/core/linalg.hpp"
-#include "eigenlift/gpu_matrix.hpp"
+#include "eigenlift/gpu_batch.hpp"
 
 namespace eigenlift {
 
@@ -24,6 +25,21 @@ struct SVD {
   GpuMatrix<T> V;                  ///< The right singular vectors.
 };
 
+/// Those of each member of a batch.
+template <class T>
+struct BatchEigenpairs {
+  GpuBatch<detail::RealOf<T>> values;  ///< Columns, ascending.
+  GpuBatch<T> vectors;                 ///< Column j of a member belongs to its value j.
+};
+
+/// That of each member of a batch.
+template <class T>
+struct BatchSVD {
+  GpuBatch<T> U;                  ///< The left singular vectors.
+  GpuBatch<detail::RealOf<T>> S;  ///< Columns of singular values, descending.
+  GpuBatch<T> V;                  ///< The right singular vectors.
+};
+
 /// The `count` eigenpairs from number `first`, in ascending order, of the Hermitian matrix with A's lower triangle.
 /// Throws ShapeError unless A is square, and ArgumentError unless it has those eigenvalues.
 template <class A>
@@ -38,6 +54,15 @@ auto eigh(const Eigen::DenseBase<A>& a, Eigen::Index first, Eigen::Index count) 
 template <class A>
 auto eigh(const Eigen::DenseBase<A>& a) {
   return eigenlift::eigh(a, 0, a.rows());
+}
+
+/// Those of each member of a batch. An error names the member.
+template <class T>
+BatchEigenpairs<T> eigh(const GpuBatch<T>& batch) {
+  static_assert(sizeof(detail::LinalgScalar<GpuBatch<T>>) > 0);
+  detail::Spectrum result = detail::hermitian_spectra(batch.operand());
+  return {{std::move(result.values), batch.size(), batch.rows()},
+          {std::move(result.right), batch.size(), batch.rows()}};
 }
 
 /// The values of `eigh` alone.
@@ -75,6 +100,16 @@ auto svd(const Eigen::DenseBase<A>& a) {
   detail::Spectrum result = detail::singular_spectrum(detail::to_operand(a), true);
   return SVD<T>{GpuMatrix<T>(std::move(result.left)), GpuVector<detail::RealOf<T>>(std::move(result.values)),
                 GpuMatrix<T>(std::move(result.right))};
+}
+
+/// That of each member of a batch. An error names the member.
+template <class T>
+BatchSVD<T> svd(const GpuBatch<T>& batch) {
+  static_assert(sizeof(detail::LinalgScalar<GpuBatch<T>>) > 0);
+  detail::Spectrum result = detail::singular_spectra(batch.operand());
+  return {{std::move(result.left), batch.size(), batch.rows()},
+          {std::move(result.values), batch.size(), (std::min)(batch.rows(), batch.cols())},
+          {std::move(result.right), batch.size(), batch.cols()}};
 }
 
 /// The S of `svd` alone.

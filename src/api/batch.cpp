@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "eigenlift/core/expression.hpp"
 #include "src/eval/evaluate.hpp"
 #include "src/eval/placement.hpp"
 #include "src/runtime/host_memory.hpp"
@@ -54,6 +55,35 @@ Value stack(ScalarType type, Index count, const std::function<Operand(Index)>& m
     device.counters->add_upload(stacked.bytes());
   }
   return adopt(std::move(stacked));
+}
+
+Value combine_members(Op op, const Operand& a, const Operand& b) {
+  const char* const function = op == Op::add ? "GpuBatch::operator+" : "GpuBatch::operator-";
+  if (a.rows != b.rows || a.cols != b.cols)
+    throw ShapeError(message(function, ": the members are ", shape(a), " and ", shape(b), ", but must have one shape"));
+  const Index count = broadcast_count(function, Argument(a), Argument(b));
+  const auto all_of = [&](const Operand& x) {
+    return x.count == count ? stacked(x) : operand_of(replicate(stacked(x), count, 1));
+  };
+  return store(operand_of(combine(op, all_of(a), all_of(b))));
+}
+
+Value transposed_members(const Operand& batch) {
+  const Operand all = stacked(batch);
+  const Operation operation("transpose", reading(all, all.rows, all.cols));
+  Device& device = operation.device();
+  const Array result = allocate(device, batch.type, batch.count * batch.cols, batch.rows, "transpose: the result");
+  if (!result.empty()) copy(device, resident(device, batch).transposed(), result.unstacked(batch.count, batch.cols));
+  return adopt(result);
+}
+
+Value centered_members(const Operand& batch) {
+  const Operand all = stacked(batch);
+  if (all.rows == 0 || all.cols == 0) return store(all);
+  // The stacked members are also one matrix that has all their columns side by side.
+  const Operand columns = operand_of(reshaped(all, batch.rows, batch.count * batch.cols));
+  const Value means = broadcast(operand_of(mean_of_each(Each::column, columns)), Each::row, columns.rows, columns.cols);
+  return reshaped(operand_of(combine(Op::subtract, columns, operand_of(means))), all.rows, all.cols);
 }
 
 Index rows_per_member(Index rows, Index count) {

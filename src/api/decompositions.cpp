@@ -157,6 +157,16 @@ Spectrum singular_spectrum(const Operand& a, bool vectors) {
   return lifted(dense::svd(operation.device(), name, Argument(a), Part::all, vectors));
 }
 
+Spectrum hermitian_spectra(const Operand& batch) {
+  const Operation operation("eigh", decomposing(batch, batch_rates));
+  return lifted(dense::eigh_each(operation.device(), Argument(batch)));
+}
+
+Spectrum singular_spectra(const Operand& batch) {
+  const Operation operation("svd", decomposing(batch, batch_rates));
+  return lifted(dense::svd_each(operation.device(), Argument(batch)));
+}
+
 bool is_graded(const Operand& a, const Operand& singular_values) {
   // Each singular value was found to within a rounding of the largest. Rotations do better only by as much as the rows
   // or the columns differ in size.

@@ -77,6 +77,23 @@ Value cross_distances(const Operand& x, const Operand& y, const MetricDefinition
   });
 }
 
+Value paired_distances(const Operand& x, const Operand& y, const MetricDefinition& metric) {
+  constexpr const char* function = "paired_distances";
+  const Arguments points(x, y);
+  check_coordinates(function, points.x, points.y, metric);
+  if (x.rows != y.rows) throw ShapeError(message(function, ": X has ", x.rows, " rows but Y has ", y.rows));
+  const FloatModeScope standard;
+  const Operation operation(function, measuring(x, y, x.rows, metric));
+  Array result = allocate(operation.device(), x.type, x.rows, 1, "paired_distances: the result");
+  if (result.empty()) return adopt(std::move(result));
+  Preparation preparation(function, operation.device(), metric, x.type, x.cols);
+  const PointSets sets(preparation, points.x, points.y);
+  sets.estimate(true);
+  const Array from = sets.x->block();
+  preparation.compute(from.unstacked(x.rows, 1), sets.y->block().unstacked(x.rows, 1), result.unstacked(x.rows, 1));
+  return adopt(std::move(result));
+}
+
 Value condensed_distances(const Operand& x, const MetricDefinition& metric) {
   const Argument points(x);
   check_coordinates("pdist", points, points, metric);

@@ -196,7 +196,8 @@ std::pair<Value, Value> distance_gradients(const Operand& x, const Operand& y, c
         message(gradient_name, ": W is ", shape(weights), ", but the distances are ", shape(x.rows, y.rows)));
   const MetricTraits traits = traits_of(metric);
   const bool is_cosine = metric.kind == MetricKind::cosine;
-  if (!traits.is_norm && metric.kind != MetricKind::sqeuclidean && !is_cosine && !metric.custom)
+  if (metric.periodic) throw ArgumentError(message(gradient_name, ": takes no periodic metric"));
+  if (!is_minkowski_family(metric) && !is_cosine && !metric.custom)
     throw ArgumentError(
         message(gradient_name, ": takes the Minkowski family, cosine and custom metrics, but not ", traits.name));
   if (x.rows == 0 || y.rows == 0 || x.cols == 0)

@@ -25,10 +25,11 @@ std::pair<Value, Value> nearest(const char* function, const Arguments& points, I
   return {adopt(result.indices), adopt(result.distances)};
 }
 
-/// Only a custom distance, or a value that stands in for an undefined one, can be negative.
+/// Only an inner product, a custom distance, or a value that stands in for an undefined one, can be negative.
 void check_radius(const char* function, const char* name, double radius, const MetricSpec& metric) {
   if (std::isnan(radius)) throw ArgumentError(message(function, ": ", name, " is NaN"));
-  if (radius < 0 && metric.kind != MetricKind::custom && !(traits_of(metric).is_ratio && metric.undefined < 0))
+  const bool is_signed = metric.kind == MetricKind::inner_product || metric.kind == MetricKind::custom;
+  if (radius < 0 && !is_signed && !(traits_of(metric).is_ratio && metric.undefined < 0))
     throw ArgumentError(
         message(function, ": ", name, " is ", radius, ", but no ", traits_of(metric).name, " distance is negative"));
 }

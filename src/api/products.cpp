@@ -12,12 +12,6 @@
 namespace eigenlift::detail {
 namespace {
 
-/// A batch as the one matrix in which its members are stacked.
-Operand stacked(Operand batch) {
-  batch.rows *= std::exchange(batch.count, 1);
-  return batch;
-}
-
 /// The same memory with each column cut into `parts` columns. A stacked batch then has its members' columns in turn.
 View folded(const View& a, Index parts) { return {a.data, a.type, a.rows / parts, a.cols * parts, 1, a.rows / parts}; }
 

@@ -17,6 +17,7 @@ inline constexpr Rates lu_rates{0.04, 200e3, 3e3};
 inline constexpr Rates qr_rates{0.12, 300e3, 5e3};
 inline constexpr Rates hermitian_rates{1.1, 300e3, 10e3};
 inline constexpr Rates singular_rates{1.5, 1e6, 30e3};
+inline constexpr Rates batch_rates{5, 100e3, 0};
 inline constexpr Rates general_rates{20, 1e6, 240e3};
 
 }  // namespace eigenlift::detail

@@ -7,6 +7,7 @@
 #include "src/eval/placement.hpp"
 #include "src/ops/backend.hpp"
 #include "src/runtime/message.hpp"
+#include "src/search/backend.hpp"
 
 namespace eigenlift::detail {
 namespace {
@@ -85,6 +86,32 @@ Value gathered(const char* function, const char* lines, const Operand& x, const 
 
 Value gather(const Operand& x, const Operand& indices) {
   return gathered<ArgumentError>("gather_rows", " rows", x, indices);
+}
+
+Value gather_members(const Operand& x, const Operand& indices) {
+  const Value in_turn = reshaped(transposed(indices), indices.rows * indices.cols, 1);
+  return gathered<ArgumentError>("gather_batch", " rows", x, operand_of(in_turn));
+}
+
+Value true_places(const Operand& mask) {
+  if (mask.rows > 1 && mask.cols > 1)
+    throw ShapeError(message("find: needs a vector, but got a ", shape(mask), " matrix"));
+  const Index size = mask.rows * mask.cols;
+  if (size == 0) return constant(ScalarType::index, 0, 1, {});
+  const Operation operation("find", [&](Work& work) {
+    reducing(mask)(work);
+    work.make(ScalarType::index, size, 3);
+  });
+  Device& device = operation.device();
+  const Array before = allocate(device, ScalarType::index, size + 1, 1, "find: the workspace");
+  const Operand flags = operand_of(convert(ScalarType::boolean, mask.cols == 1 ? mask : transposed(mask)));
+  evaluate(device, convert(ScalarType::index, flags), rows_of(before, 0, size));
+  fill(device, rows_of(before, size, 1), {});
+  device.search().accumulate(device, before);
+  const Index count = peek<Index>(device, rows_of(before, size, 1)).front();
+  const Array places = allocate(device, ScalarType::index, count, 1, "find: the result");
+  if (count > 0) device.search().list_rises(before, places);
+  return adopt(places);
 }
 
 Value pick(const Operand& x, Each each, const Operand& indices) {

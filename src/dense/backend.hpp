@@ -98,6 +98,15 @@ EIGENLIFT_HOST_DEVICE T diagonal_term(const TrianglesJob& job, Index i) {
   return a * x;
 }
 
+/// The spectra of a batch of finite matrices with no more columns than rows, which are overwritten. With no `left` they
+/// are Hermitian, and given by their lower triangles. The views may have any strides.
+struct JacobiJob {
+  View matrices;
+  View values;
+  View left;
+  View right;
+};
+
 /// Unless a function says otherwise, its matrices are finite and column-major, its vectors contiguous, and it works
 /// in place. Packed factors and their vectors have LAPACK's form, so either back end can use what the other made.
 class LinalgBackend {
@@ -141,6 +150,9 @@ class LinalgBackend {
   virtual bool eig(Driver driver, const View& a, const View& values, const View& vectors) = 0;
   /// Of a matrix with no more columns than rows.
   virtual bool svd(Driver driver, const View& a, const View& values, const View& u, const View& v) = 0;
+
+  /// One thread takes each member, so they should be small.
+  virtual void jacobi(const JacobiJob& job) = 0;
 
   virtual ProbeBackend& probes() = 0;
 

@@ -44,4 +44,9 @@ Spectrum eig(Device& first_choice, const Input& a, bool vectors);
 /// Of one part of a matrix, with zeros elsewhere.
 Spectrum svd(Device& first_choice, const char* function, const Input& a, Part part, bool vectors);
 
+// batch_spectra.cpp. The results' members are stacked.
+
+Spectrum eigh_each(Device& device, const Input& batch);
+Spectrum svd_each(Device& device, const Input& batch);
+
 }  // namespace eigenlift::detail::dense

@@ -1,10 +1,18 @@
 // How the layers above get at the memory behind values and arguments.
 #pragma once
 
+#include <utility>
+
 #include "src/graph/node.hpp"
 #include "src/ops/input.hpp"
 
 namespace eigenlift::detail {
+
+/// A batch as the one matrix in which its members are stacked.
+inline Operand stacked(Operand batch) {
+  batch.rows *= std::exchange(batch.count, 1);
+  return batch;
+}
 
 /// An argument as a value, for use within one call. A host argument is uploaded.
 Value value_of(Device& device, const Operand& operand);

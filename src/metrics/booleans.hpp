@@ -24,7 +24,7 @@ class BooleanRatio {
                  : metric.kind == MetricKind::rogerstanimoto || metric.kind == MetricKind::sokalsneath ? T(2)
                                                                                                        : T(1)),
         neither_unlike_(metric.kind == MetricKind::russellrao ? 1 : 0),
-        neither_alike_(metric.kind == MetricKind::rogerstanimoto ? 1 : 0),
+        neither_alike_(metric.kind == MetricKind::rogerstanimoto || metric.kind == MetricKind::hamming ? 1 : 0),
         yule_(metric.kind == MetricKind::yule ? 1 : 0),
         undefined_(metric.kind == MetricKind::jaccard || metric.kind == MetricKind::yule ? 0 : T(metric.undefined)) {}
 

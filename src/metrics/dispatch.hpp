@@ -3,9 +3,11 @@
 
 #include "src/metrics/booleans.hpp"
 #include "src/metrics/differences.hpp"
+#include "src/metrics/inner_product.hpp"
 #include "src/metrics/mahalanobis.hpp"
 #include "src/metrics/powers.hpp"
 #include "src/metrics/ratios.hpp"
+#include "src/metrics/wrapped.hpp"
 
 namespace eigenlift::detail {
 
@@ -28,6 +30,7 @@ void with_minkowski(double p, const Weights& weights, Index d, F&& f) {
 template <class T, class F>
 void with_metric(const Formula& metric, Index d, F&& f) {
   const Weights& weights = metric.weights;
+  if (metric.periodic) return f(Periodic<T>(metric, d));
   switch (metric.kind) {
     case MetricKind::euclidean:
     case MetricKind::seuclidean:
@@ -44,7 +47,7 @@ void with_metric(const Formula& metric, Index d, F&& f) {
     case MetricKind::correlation:
       return f(Angular<T>(metric.undefined));
     case MetricKind::hamming:
-      return f(Mismatches<T>(weights, d, true));
+      return metric.bits > 0 ? f(Boolean<T>(metric)) : f(Mismatches<T>(weights, d, true));
     case MetricKind::canberra:
       return f(Canberra<T>(weights));
     case MetricKind::braycurtis:
@@ -60,6 +63,10 @@ void with_metric(const Formula& metric, Index d, F&& f) {
     case MetricKind::sokalsneath:
     case MetricKind::yule:
       return weights.values == nullptr ? f(Boolean<T>(metric)) : f(WeightedBoolean<T>(metric));
+    case MetricKind::inner_product:
+      return f(InnerProduct<T>(weights));
+    case MetricKind::haversine:
+      return f(Haversine<T>());
     case MetricKind::custom:
       return;  // It has no struct, so every kernel declines it.
   }

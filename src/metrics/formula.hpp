@@ -21,8 +21,9 @@ struct Formula : MetricSpec {
   Formula(const MetricSpec& spec = {}) : MetricSpec(spec) {}
 
   Weights weights;
-  const double* factor = nullptr;  ///< For mahalanobis, MetricDefinition's in device memory.
-  Index bits = 0;                  ///< For points that were packed into bits, how many each has.
+  const double* factor = nullptr;    ///< For mahalanobis, MetricDefinition's in device memory.
+  const void* half_sides = nullptr;  ///< Of a periodic box, in device memory and the points' scalar type.
+  Index bits = 0;                    ///< For points that were packed into bits, how many each has.
 
   const CustomMetric* custom = nullptr;
   Index terms = 0;       ///< How many coordinates that sums over.

@@ -87,6 +87,22 @@ Metric Metric::weighted(Table weights) const {
   return other;
 }
 
+Metric Metric::periodic(Table box) const {
+  if (!detail::is_minkowski_family(definition_))
+    throw ArgumentError(message("periodic: ", name(), " is not of the Minkowski family"));
+  if (!is_vector(box))
+    throw ArgumentError(message("periodic: the box is ", detail::shape(box), ", but must be a vector"));
+  const detail::FloatModeScope standard;
+  for (std::size_t k = 0; k < box.size(); ++k) {
+    if (!(box.values[k] > 0))
+      throw ArgumentError(message("periodic: side ", k, " is ", box.values[k], ", but must be positive"));
+  }
+  Metric other = *this;
+  other.definition_.periodic = true;
+  other.definition_.box = std::make_shared<const Table>(std::move(box));
+  return other;
+}
+
 Metric Metric::parse(std::string_view text) {
   const std::size_t colon = text.find(':');
   const Kind kind = kind_named(text.substr(0, colon));
@@ -100,6 +116,10 @@ Metric Metric::parse(std::string_view text) {
   if (error != std::errc() || end != last)
     throw ArgumentError(message("Metric::parse: '", text, "' needs a number after the colon, as in minkowski:3.2"));
   return minkowski(p);
+}
+
+bool detail::counts_bits(const MetricDefinition& metric) {
+  return !metric.weights && (metric.kind == MetricKind::hamming || traits_of(metric).form == PointForm::bits);
 }
 
 detail::MetricName detail::name_of(const MetricSpec& metric) {

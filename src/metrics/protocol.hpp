@@ -41,6 +41,8 @@ struct Summed {
   static constexpr bool screened = false;
   /// Whether it grows with each |x − y|, so that boxes bound it. Then it has a `ceiling`, if only a loose one.
   static constexpr bool monotone = false;
+  /// Whether a coordinate wraps around. Its entry in `weights` is then half its period.
+  static constexpr bool wraps = false;
   /// Whether a step costs so much more than loading its operands that large register tiles gain nothing.
   static constexpr bool costly = false;
   /// Whether it is used enough to be compiled for every shape of job.

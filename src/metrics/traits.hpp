@@ -8,7 +8,7 @@
 namespace eigenlift::detail {
 
 /// What is done to each point before any pair is computed.
-enum class PointForm { as_given, unit_length, centered_unit_length, unit_sum, bits, whitened };
+enum class PointForm { as_given, unit_length, centered_unit_length, unit_sum, bits, whitened, on_sphere, wrapped };
 
 struct MetricTraits {
   enum class Weighting {
@@ -28,8 +28,8 @@ struct MetricTraits {
   bool is_angular() const { return form == PointForm::unit_length || form == PointForm::centered_unit_length; }
 };
 
-/// It has no name if the kind is not in the enum.
-constexpr MetricTraits traits_of(const MetricSpec& metric) {
+/// With no box. It has no name if the kind is not in the enum.
+constexpr MetricTraits unwrapped_traits_of(const MetricSpec& metric) {
   using K = MetricKind;
   using F = PointForm;
   using W = MetricTraits::Weighting;
@@ -55,10 +55,21 @@ constexpr MetricTraits traits_of(const MetricSpec& metric) {
     case K::russellrao:     return {"russellrao",     F::bits,                 W::relative, true};
     case K::sokalsneath:    return {"sokalsneath",    F::bits,                 W::relative, true};
     case K::yule:           return {"yule",           F::bits,                 W::relative, false};
+    case K::inner_product:  return {"inner_product",  F::as_given,             W::terms,    false};
+    case K::haversine:      return {"haversine",      F::on_sphere,            W::none,     false};
     case K::custom:         return {"custom",         F::as_given,             W::terms,    false};
   }
   // clang-format on
   return {};
+}
+
+constexpr MetricTraits traits_of(const MetricSpec& metric) {
+  const MetricTraits traits = unwrapped_traits_of(metric);
+  return metric.periodic ? MetricTraits{traits.name, PointForm::wrapped, traits.weighting} : traits;
+}
+
+constexpr bool is_minkowski_family(const MetricSpec& metric) {
+  return unwrapped_traits_of(metric).is_norm || metric.kind == MetricKind::sqeuclidean;
 }
 
 }  // namespace eigenlift::detail

@@ -64,6 +64,7 @@ struct Call {
   std::uint64_t weights;
   std::uint64_t variances;
   std::uint64_t factor;
+  std::uint64_t box;
   std::uint64_t custom;
   MetricName metric;
 };
@@ -90,6 +91,7 @@ void check_same(const char* function, int rank, const Call& ours, const Call& fi
   check_part("their weights", &Call::weights);
   check_part("V", &Call::variances);
   check_part("VI", &Call::factor);
+  check_part("their boxes", &Call::box);
   check_part("their custom formulas", &Call::custom);
   check_part("undefined_as()", &Call::undefined);
   check_part("direct()", &Call::direct);
@@ -114,6 +116,7 @@ Partition gather_partition(Team& team, const Operand& x, const Operand& y, std::
             digest_of(spec.weights),
             digest_of(spec.variances),
             digest_of(spec.factor),
+            digest_of(spec.box),
             digest_of(spec.custom),
             name_of(spec)};
   const std::vector<Call> calls = team.gather(ours);

@@ -67,11 +67,18 @@ class DistanceBackend {
   virtual void select(const View& points, const Index* columns, const View& selected) = 0;
   /// In place, for contiguous rows.
   virtual void normalize(const View& points, PointForm how, const double* root_weights) = 0;
-  /// Sets a bit for each coordinate that is not zero, and writes each point's count of them after its words.
+  /// Sets a bit for each coordinate that is not zero.
   virtual void pack(const View& points, const View& packed) = 0;
+  /// Writes each point's count of set bits after its words.
+  virtual void count_bits(const View& packed) = 0;
   /// Multiplies the last d of a point's 3d columns by the factor, to twice the precision of a scalar. Each product's
   /// high and low part take two of the columns before them.
   virtual void whiten(const View& prepared, const double* factor) = 0;
+  /// Brings each coordinate to within half its side of 0, exactly and in place.
+  virtual void wrap(const View& points, const void* half_sides) = 0;
+  /// Fills the first three of five columns with the unit vector of the latitude and longitude after them. Waits, and
+  /// returns the largest size of any latitude.
+  virtual double place_on_sphere(const View& prepared) = 0;
   virtual void add_moments(const MomentsJob& job) = 0;
 
   virtual void expand(const View& condensed, const View& square) = 0;

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "src/metrics/arithmetic.hpp"
+#include "src/metrics/wrapped.hpp"
 #include "src/points/backend.hpp"
 #include "src/points/condensed.hpp"
 #include "src/runtime/kernels.hpp"
@@ -25,7 +25,6 @@ class PortableDistance : public DistanceBackend {
 
   void pack(const View& points, const View& packed) override {
     const Index d = points.cols;
-    const Index words = packed.cols;
     const auto set_bits = [=] EIGENLIFT_KERNEL(auto from, auto to, Index i, Index word, Index k) {
       using T = ScalarIn<decltype(to)>;
       using Bits = typename Format<T>::Bits;
@@ -35,14 +34,18 @@ class PortableDistance : public DistanceBackend {
       for (int bit = 0; bit < end; ++bit) bits |= Bits{from(i, word * width + bit, k) != 0} << bit;
       to(i, word, k) = bit_cast<T>(bits);
     };
-    const auto count_bits = [=] EIGENLIFT_KERNEL(auto to, Index i, Index /*col*/, Index k) {
+    run_kernel<Over::reals>(launcher_, {packed.rows, packed.cols, packed.count, 64}, set_bits, points, packed);
+  }
+
+  void count_bits(const View& packed) override {
+    const Index words = packed.cols;
+    const auto kernel = [=] EIGENLIFT_KERNEL(auto to, Index i, Index /*col*/, Index k) {
       using T = ScalarIn<decltype(to)>;
       typename Format<T>::Bits count = 0;
       for (Index word = 0; word < words; ++word) count += count_ones(bit_cast<decltype(count)>(to(i, word, k)));
       to(i, words, k) = bit_cast<T>(count);
     };
-    run_kernel<Over::reals>(launcher_, {packed.rows, words, packed.count, 64}, set_bits, points, packed);
-    run_kernel<Over::reals>(launcher_, {packed.rows, 1, packed.count, nanoseconds(words)}, count_bits, packed);
+    run_kernel<Over::reals>(launcher_, {packed.rows, 1, packed.count, nanoseconds(words)}, kernel, packed);
   }
 
   void whiten(const View& prepared, const double* factor) override {
@@ -65,6 +68,30 @@ class PortableDistance : public DistanceBackend {
       points(i, 2 * j + 1, member) = T((sum.high - high) + sum.low);
     };
     run_kernel<Over::reals>(launcher_, {d, prepared.rows, prepared.count, nanoseconds(d)}, kernel, prepared);
+  }
+
+  void wrap(const View& points, const void* half_sides) override {
+    const auto kernel = [=] EIGENLIFT_KERNEL(auto a, Index i, Index j, Index k) {
+      using T = ScalarIn<decltype(a)>;
+      const T half = static_cast<const T*>(half_sides)[j];
+      if (magnitude(a(i, j, k)) > half) a(i, j, k) = std::remainder(a(i, j, k), 2 * half);
+    };
+    run_kernel<Over::reals>(launcher_, {points.rows, points.cols, points.count, 10}, kernel, points);
+  }
+
+  double place_on_sphere(const View& prepared) override {
+    const auto kernel = [=] EIGENLIFT_KERNEL(auto a, Index i, Index /*col*/, Index k) {
+      using T = ScalarIn<decltype(a)>;
+      const double given = a(i, 3, k);
+      const double latitude = Haversine<T>::latitude(given);
+      const double longitude = a(i, 4, k);
+      a(i, 0, k) = T(cos(latitude) * cos(longitude));
+      a(i, 1, k) = T(cos(latitude) * sin(longitude));
+      a(i, 2, k) = T(sin(latitude));
+      return bit_cast<std::uint64_t>(std::isnan(given) ? 0 : magnitude(given));
+    };
+    return bit_cast<double>(
+        run_kernel<Over::reals, true>(launcher_, {prepared.rows, 1, prepared.count, 50}, kernel, prepared));
   }
 
   void add_moments(const MomentsJob& job) override {

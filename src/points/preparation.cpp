@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "src/metrics/whitening.hpp"
+#include "src/metrics/wrapped.hpp"
 #include "src/points/backend.hpp"
 #include "src/runtime/float_mode.hpp"
 #include "src/runtime/message.hpp"
@@ -38,7 +39,12 @@ void check_coordinates(const char* function, const InputShape& x, const InputSha
     throw ShapeError(message(function, ": V has ", size(*metric.variances), " variances", against_points()));
   if (metric.factor && metric.factor->rows != d)
     throw ShapeError(message(function, ": VI is ", shape(*metric.factor), against_points()));
-  if (traits_of(metric).form == PointForm::bits && x.type == ScalarType::float32 && d >= Index{1} << 31)
+  if (metric.box && size(*metric.box) != d)
+    throw ArgumentError(message(function, ": the box has ", size(*metric.box), " sides", against_points()));
+  if (metric.kind == Kind::haversine && d != 2)
+    throw ShapeError(message(function, ": haversine takes a latitude and a longitude", against_points()));
+  const Index bits = traits_of(metric).form == PointForm::bits ? d : 0;
+  if (x.type == ScalarType::float32 && std::max(bits, metric.packed_bits) >= Index{1} << 31)
     throw ShapeError(message(function, ": a boolean metric in float counts below 2^31", against_points()));
 }
 
@@ -61,9 +67,16 @@ Preparation::Preparation(const char* function, Device& device, const MetricDefin
     make_constant(traits_.is_ratio ? metric.undefined : 0);
   } else if (traits_.is_angular() || traits_.form == PointForm::unit_sum) {
     form_ = Form::normalized;
+  } else if (metric.packed_bits > 0) {
+    form_ = Form::counted;
+    formula_.bits = metric.packed_bits;
   } else if (traits_.form == PointForm::bits && !metric.weights) {
     form_ = Form::packed;
     formula_.bits = d;
+  } else if (traits_.form == PointForm::on_sphere) {
+    form_ = Form::on_sphere;
+  } else if (metric.periodic) {
+    set_box(metric);
   } else if (metric.kind == Kind::seuclidean) {
     // Until they are estimated, the tables hold their place within the memory limit.
     needs_estimate_ = !metric.variances;
@@ -141,6 +154,23 @@ void Preparation::set_weights(std::vector<double> values, const std::vector<doub
   formula_.weights = weights;
 }
 
+void Preparation::set_box(const MetricDefinition& metric) {
+  const bool single = type_ == ScalarType::float32;
+  const double least = 2 * (single ? Format<float>::smallest : Format<double>::smallest);
+  const double most = single ? Format<float>::largest : Format<double>::largest;
+  std::vector<double> halves;
+  for (std::size_t k = 0; k < metric.box->size(); ++k) {
+    const double side = metric.box->values[k];
+    if (side < least)
+      throw ArgumentError(message(function_, ": side ", k, " of the box is too small for the points' scalar type"));
+    if (!metric.weights || metric.weights->values[k] != 0)
+      halves.push_back(side > most ? Format<double>::infinity : side / 2);
+  }
+  half_sides_ = poke_as(type_, device_, halves);
+  formula_.half_sides = half_sides_.data;
+  form_ = Form::wrapped;
+}
+
 void Preparation::set_factor(const std::vector<double>& factor) {
   values_ = {};
   values_ = poke(device_, factor, tables);
@@ -189,8 +219,10 @@ void Preparation::estimate(const Sample& sample) {
 
 Index Preparation::width() const {
   if (form_ == Form::packed) return divide_up(d_, 8 * size_of(type_)) + 1;
+  if (form_ == Form::counted) return d_ + 1;
   if (form_ == Form::whitened) return 3 * d_;
-  return form_ == Form::selected || form_ == Form::normalized ? d_ : 0;
+  if (form_ == Form::on_sphere) return Haversine<double>::columns;
+  return form_ == Form::as_given || form_ == Form::constant ? 0 : d_;
 }
 
 Array Preparation::allocate_points(Index rows, Index cols, Index count, bool row_major) const {
@@ -213,19 +245,27 @@ Array Preparation::prepare(const Array& points) const {
   DistanceBackend& backend = device_.distance();
   Array prepared =
       allocate_points(points.rows, width(), points.count, form_ == Form::normalized || form_ == Form::whitened);
-  if (form_ == Form::packed) {
+  if (form_ == Form::packed || form_ == Form::counted) {
     prepared.cols -= 1;
-    backend.pack(points, prepared);
+    form_ == Form::packed ? backend.pack(points, prepared) : copy(device_, points, prepared);
+    backend.count_bits(prepared);
   } else if (form_ == Form::whitened) {
     copy(device_, points, prepared.block(0, 2 * d_, points.rows, d_));
     backend.whiten(prepared, formula_.factor);
     prepared.cols = 2 * d_;
+  } else if (form_ == Form::on_sphere) {
+    copy(device_, points, prepared.block(0, 3, points.rows, 2));
+    if (const double latitude = backend.place_on_sphere(prepared); latitude > float{Haversine<float>::quarter_turn})
+      throw ArgumentError(message(function_, ": a latitude has the size ", latitude,
+                                  ", but haversine takes radians from -pi/2 to pi/2; ",
+                                  "if yours are degrees, multiply them by pi/180"));
   } else if (columns_.buffer) {
     backend.select(points, static_cast<const Index*>(columns_.data), prepared);
   } else {
     copy(device_, points, prepared);
   }
   if (form_ == Form::normalized) normalize(prepared);
+  if (form_ == Form::wrapped) backend.wrap(prepared, half_sides_.data);
   return prepared;
 }
 

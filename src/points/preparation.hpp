@@ -64,7 +64,10 @@ class Preparation {
     selected,    ///< Without the coordinates whose weight is zero.
     normalized,  ///< Selected too.
     packed,
+    counted,  ///< They came packed.
     whitened,
+    on_sphere,
+    wrapped,  ///< Selected too.
     constant  ///< Every distance is the same, so one coordinate stands for every point.
   };
 
@@ -73,6 +76,7 @@ class Preparation {
 
   void take_weights(const std::vector<double>& weights);
   void set_weights(std::vector<double> values, const std::vector<double>& logs);
+  void set_box(const MetricDefinition& metric);
   void set_factor(const std::vector<double>& factor);
   void make_constant(double distance);
 
@@ -90,6 +94,7 @@ class Preparation {
   Array columns_;  ///< Those that count, if not all do.
   Array values_;   ///< The weights, their roots, the factor or the constant coordinate.
   Array logs_;
+  Array half_sides_;
 };
 
 }  // namespace eigenlift::detail

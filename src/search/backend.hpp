@@ -88,6 +88,8 @@ class SearchBackend {
 
   /// Turns counts into the sums of those before each.
   virtual void accumulate(Device& device, const View& counts) = 0;
+  /// Lists the places after which such sums of zeros and ones rise.
+  virtual void list_rises(const View& sums, const View& places) = 0;
   /// Ranks each list as `nearest` does.
   virtual void sort_lists(Device& device, const RadiusLists& lists, const Budget& budget) = 0;
 };

@@ -58,7 +58,12 @@ void with_monotone_metric(const Formula& metric, Index d, F&& f) {
 template <class Metric, class T>
 EIGENLIFT_HOST_DEVICE void step_across(const Metric& metric, T& sum, int k, T low, T high, T other_low, T other_high) {
   const T gap = larger(larger(low - other_high, other_low - high), T(0));
-  take_step(metric, sum, gap, gap, T(0), T(0), weight_of(metric, k));
+  if constexpr (Metric::wraps) {
+    const T half = weight_of(metric, k);
+    metric.add(sum, smaller(gap, (half - larger(-low, high)) + (half - larger(-other_low, other_high))));
+  } else {
+    take_step(metric, sum, gap, gap, T(0), T(0), weight_of(metric, k));
+  }
 }
 
 /// No box with a greater sum has a point within this distance. A compiler may fuse a pair's steps and not a box's, so

@@ -109,6 +109,14 @@ class PortableSearch : public SearchBackend {
     is_single(job.distances.type) ? merge_heaps<float>(heaps, job) : merge_heaps<double>(heaps, job);
   }
 
+  void list_rises(const View& sums, const View& places) override {
+    const auto* const before = static_cast<const Index*>(sums.data);
+    auto* const listed = static_cast<Index*>(places.data);
+    launcher_.for_each({sums.rows - 1, 1}, [=] EIGENLIFT_KERNEL(Index i, Index /*col*/, Index /*member*/) {
+      if (before[i + 1] > before[i]) listed[before[i]] = i;
+    });
+  }
+
   void cut_off(const View& indices, const View& distances, double most) override {
     const Strided<Index> numbers(indices);
     const auto kernel = [=] EIGENLIFT_KERNEL(auto values, Index i, Index j, Index /*member*/) {

@@ -304,6 +304,7 @@ TEST_CASE(a_bad_argument_on_one_rank_throws_on_all) {
     CHECK_ERROR(with(Metric::minkowski(3), Metric::minkowski(3.5)), ArgumentError, "minkowski:3.5");
     CHECK_ERROR(with(plain.weighted({1, 2, 3}), plain.weighted({1, 3, 2})), ArgumentError, "weights");
     const auto shifted = [](int by) { return Metric::custom([=](auto a, auto b) { return a * (b + by); }); };
+    CHECK_ERROR(with(Metric::cityblock().periodic({1, 2, 3}), Metric::cityblock()), ArgumentError, "boxes");
     CHECK_ERROR(with(shifted(1), shifted(2)), ArgumentError, "custom formulas");
     CHECK_ERROR(with(Metric::seuclidean(), Metric::seuclidean({1, 1, 1})), ArgumentError, "differ in V ");
     CHECK_ERROR(with(Metric::mahalanobis(diagonal(1)), Metric::mahalanobis(diagonal(2))), ArgumentError, "in VI");

@@ -40,7 +40,8 @@ boost::test_tools::assertion_result gpu_is_expected(unit::test_unit_id /*unit*/)
 
 const std::set<std::string> simulated_files{
     "coefficients",    "costs",           "gpu_matrix",       "placement", "pointers", "programs",  "references",
-    "offload_choices", "offload_factors", "offload_products", "custom",    "formulas", "gradients", "iteration"};
+    "offload_choices", "offload_factors", "offload_products", "custom",    "formulas", "gradients", "iteration",
+    "batches",         "narrow"};
 
 /// `kind` is what the back end offers.
 void add_backend(const char* name, Needs kind) {

@@ -25,6 +25,7 @@ using Destination = std::variant<View, Place>;
 
 Value cross_distances(const Operand& x, const Operand& y, const MetricDefinition& metric);
 Value lazy_distances(const Operand& x, const Operand& y, const MetricDefinition& metric);
+Value paired_distances(const Operand& x, const Operand& y, const MetricDefinition& metric);
 Value condensed_distances(const Operand& x, const MetricDefinition& metric);
 Value expand_condensed(const Operand& condensed);
 Value condense_square(const Operand& square, Checks checks);

@@ -109,5 +109,16 @@ Value gather(const Operand& x, const Operand& indices);
 /// The same for `x(indices, all)` or `x(all, indices)`, which throw ShapeError as any other index does.
 Value pick(const Operand& x, Each each, const Operand& indices);
 Value scatter_add(const Operand& x, const Operand& indices, Index rows);
+/// The rows that each row of `indices` names, stacked.
+Value gather_members(const Operand& x, const Operand& indices);
+/// The places of a vector's true coefficients.
+Value true_places(const Operand& mask);
+
+// These take batches, and give their members stacked.
+
+/// A batch of one is repeated.
+Value combine_members(Op op, const Operand& a, const Operand& b);
+Value transposed_members(const Operand& batch);
+Value centered_members(const Operand& batch);
 
 }  // namespace eigenlift::detail

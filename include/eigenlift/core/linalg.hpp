@@ -63,6 +63,10 @@ Spectrum hermitian_spectrum(const Operand& a, Index first, Index count, bool vec
 Spectrum general_spectrum(const Operand& a, bool vectors);
 Spectrum singular_spectrum(const Operand& a, bool vectors);
 
+/// Of each member of a batch, stacked.
+Spectrum hermitian_spectra(const Operand& batch);
+Spectrum singular_spectra(const Operand& batch);
+
 /// Whether Jacobi's method would find a's small singular values more accurately than they were found.
 bool is_graded(const Operand& a, const Operand& singular_values);
 /// The square matrix that has these orthonormal columns, and more after them.

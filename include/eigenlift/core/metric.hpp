@@ -32,6 +32,8 @@ enum class MetricKind {
   russellrao,
   sokalsneath,
   yule,
+  inner_product,
+  haversine,
   custom
 };
 
@@ -40,6 +42,7 @@ struct MetricSpec {
   double p = 2;
   double undefined = std::numeric_limits<double>::quiet_NaN();
   bool direct = false;
+  bool periodic = false;
 };
 
 /// A copy of a metric's vector or matrix, from a braced list, a std::vector or any dense Eigen expression. It crosses
@@ -92,12 +95,17 @@ struct MetricDefinition : MetricSpec {
   std::shared_ptr<const Table> weights;
   std::shared_ptr<const Table> variances;
   std::shared_ptr<const Table> factor;  ///< A square F for which FᵀF is the symmetric part of VI.
+  std::shared_ptr<const Table> box;
   std::shared_ptr<const CustomMetric> custom;
+  std::ptrdiff_t packed_bits = 0;  ///< If not 0, the points come as words that hold so many booleans.
 };
+
+/// Whether it can take points that way.
+bool counts_bits(const MetricDefinition& metric);
 
 }  // namespace detail
 
-/// A distance between two points x and y of d coordinates. The formulas are SciPy's.
+/// A distance between two points x and y of d coordinates. The formulas are SciPy's, where it has them.
 class Metric {
  public:
   /// √Σ(x − y)².
@@ -125,6 +133,11 @@ class Metric {
   static Metric braycurtis() { return Metric(Kind::braycurtis); }
   /// The root of the Jensen–Shannon divergence, in nats, of x / Σx and y / Σy. A negative coordinate gives NaN.
   static Metric jensenshannon() { return Metric(Kind::jensenshannon); }
+  /// −x·y, so that the best match is the nearest. Equal points are not at 0, and a radius may be negative.
+  static Metric inner_product() { return Metric(Kind::inner_product); }
+  /// The angle between two places on a sphere, each a latitude and a longitude in radians. A call throws ShapeError for
+  /// other than two columns, and ArgumentError for a latitude beyond ±π/2.
+  static Metric haversine() { return Metric(Kind::haversine); }
 
   /// √Σ(x − y)² / V, with each coordinate's variance V estimated from the points of the call.
   static Metric seuclidean() { return Metric(Kind::seuclidean); }
@@ -170,8 +183,12 @@ class Metric {
 
   /// This metric with a weight on each coordinate's terms: an Eigen vector, a std::vector or a braced list. A zero
   /// drops its coordinate. Throws ArgumentError unless the weights are finite and not negative, and for jensenshannon,
-  /// seuclidean and mahalanobis.
+  /// haversine, seuclidean and mahalanobis.
   [[nodiscard]] Metric weighted(detail::Table weights) const;
+
+  /// This metric in a box whose sides wrap around, so that each difference goes to its nearest image. An infinite side
+  /// does not wrap. Throws ArgumentError unless the metric is of the Minkowski family and the sides are positive.
+  [[nodiscard]] Metric periodic(detail::Table box) const;
 
   /// This metric with `value` in place of the NaN that 0/0 gives, as for the cosine of a zero row.
   [[nodiscard]] Metric undefined_as(double value) const {

@@ -18,6 +18,7 @@ class CpuLinalg final : public LinalgBackend {
   // products.cpp
   void gemm(Number alpha, const View& a, const View& b, Number beta, const View& c) override;
   void multiply_triangles(const TrianglesJob& job) override;
+  void jacobi(const JacobiJob& job) override;
   ProbeBackend& probes() override;
   int vector_bytes() const override;
 

@@ -1,10 +1,10 @@
-// Products, and the tests of results.
+// Products, and the kernels that both back ends share.
 #include "src/cpu/areas.hpp"
 #include "src/cpu/kernels/kernels.hpp"
 #include "src/cpu/launcher.hpp"
 #include "src/cpu/linalg/backend.hpp"
 #include "src/cpu/linalg/eigen.hpp"
-#include "src/dense/probe_kernels.hpp"
+#include "src/dense/jacobi_kernel.hpp"
 #include "src/runtime/tiles.hpp"
 
 namespace eigenlift::detail::cpu {
@@ -76,6 +76,8 @@ void CpuLinalg::gemm(Number alpha, const View& a, const View& b, Number beta, co
     multiply(alpha, a.member(k), b.member(k), c.member(k));
   });
 }
+
+void CpuLinalg::jacobi(const JacobiJob& job) { run_jacobi(Launcher(), job); }
 
 ProbeBackend& CpuLinalg::probes() {
   static auto* const backend = new PortableProbes<Launcher>(Launcher(), 1);  // Outlives every global object.

@@ -1,0 +1,116 @@
+// The metrics of spaces that close on themselves: a periodic box, and a sphere.
+#pragma once
+
+#include "src/metrics/powers.hpp"
+
+namespace eigenlift::detail {
+
+/// The Minkowski family on points that have been wrapped, exactly, to within half a side of 0. Only p = 1, 2 and ∞ with
+/// no weights have fast steps, and the others redo every pair.
+template <class T>
+struct Periodic : PowerSum<T> {
+  static constexpr bool weighted = true;
+  static constexpr bool monotone = true;
+  static constexpr bool wraps = true;
+  const T* weights;  ///< The half sides.
+  WeightsOf<T> given;
+  double power;
+  bool rooted;
+  bool squares = power == 2;
+  bool largest = power > 0x1p60;
+  bool fast = largest || (given.values == nullptr && (power == 1 || squares));
+
+  Periodic(const Formula& metric, Index d)
+      : PowerSum<T>(unwrapped_traits_of(metric).p == 2 ? 2 : 1, d),
+        weights(static_cast<const T*>(metric.half_sides)),
+        given(metric.weights),
+        power(unwrapped_traits_of(metric).p),
+        rooted(unwrapped_traits_of(metric).is_norm) {}
+
+  /// The way round through the walls is a sum of two distances to a wall, each of which is exact if it is small.
+  template <class Real>
+  static EIGENLIFT_HOST_DEVICE Real gap(Real x, Real y, Real half) {
+    return smaller(magnitude(x - y), (half - magnitude(x)) + (half - magnitude(y)));
+  }
+
+  EIGENLIFT_HOST_DEVICE void add(T& sum, T term) const {
+    const T added = sum + term * (squares ? term : T(1));
+    sum = largest ? larger_magnitude(sum, term) : added;
+  }
+  EIGENLIFT_HOST_DEVICE void step(T& sum, T x, T y, T half) const { add(sum, gap(x, y, half)); }
+  EIGENLIFT_HOST_DEVICE void fold(T& total, T& part) const {
+    if (largest) total = part;
+    if (!largest) carry(total, part);
+  }
+  EIGENLIFT_HOST_DEVICE T finish(T sum) const { return squares && rooted ? square_root(sum) : sum; }
+  EIGENLIFT_HOST_DEVICE T ceiling(T distance) const {
+    return fast ? this->loose_ceiling(distance, squares && rooted ? 2 : 1) : Format<T>::infinity;
+  }
+  EIGENLIFT_HOST_DEVICE bool doubtful(T sum, bool delicate) const {
+    return (!fast) | (squares & PowerSum<T>::doubtful(sum, delicate));
+  }
+
+  EIGENLIFT_HOST_DEVICE T redo(Point<T> x, Point<T> y) const {
+    const auto gap_at = [&](Index k) { return gap<double>(x[k], y[k], weights[k]); };
+    if (power == 0) {
+      double count = 0;
+      for (Index k = 0; k < x.size; ++k) count += gap_at(k) == 0 ? 0 : given.logs == nullptr ? 1 : exp2(given.log(k));
+      return T(count);
+    }
+    const double log = log_of_sum(x.size, [&](Index k) { return given.log(k) + power * log2(gap_at(k)); });
+    return T(exp2(rooted ? log / power : log));
+  }
+};
+
+/// On points of five columns: a unit vector, and then the latitude and longitude as they came. The chord between the
+/// vectors is off by a few roundings of 1, so near points and nearly opposite ones are redone from their angles.
+template <class T>
+struct Haversine : Summed<T> {
+  static constexpr int columns = 5;
+  static constexpr bool weighted = true;
+  static constexpr bool guarded = true;
+  static constexpr bool monotone = true;
+  static constexpr double quarter_turn = 1.5707963267948966;
+  /// Bounds the error of a chord: each of six coordinates is within two roundings in double, or one in float.
+  static constexpr T chord_error = sizeof(T) == 4 ? T(0x1p-23) : T(0x1p-50);
+
+  struct {
+    EIGENLIFT_HOST_DEVICE T operator[](Index k) const { return k < 3 ? T(1) : T(0); }
+  } weights;
+
+  EIGENLIFT_HOST_DEVICE void step(T& sum, T x, T y, T weight) const {
+    const T difference = weight * (x - y);
+    sum += difference * difference;
+  }
+  EIGENLIFT_HOST_DEVICE T finish(T sum) const { return T(2 * asin(smaller(sqrt(double{sum}) / 2, 1.0))); }
+  /// A chord is shorter than its arc.
+  EIGENLIFT_HOST_DEVICE T ceiling(T distance) const {
+    const T chord = distance * T(1.0001) + 2 * chord_error;
+    return chord * chord;
+  }
+  EIGENLIFT_HOST_DEVICE bool doubtful(T sum, bool /*delicate*/) const {
+    constexpr T least_chord = chord_error / (sizeof(T) == 4 ? T(5e-6) : T(5e-12));  // Half the promise.
+    return (sum < least_chord * least_chord) | (sum > T(3.99));
+  }
+
+  /// The sine and cosine of half the angle are each a hypotenuse, so nothing cancels.
+  EIGENLIFT_HOST_DEVICE T redo(Point<T> x, Point<T> y) const {
+    const double first = latitude(x[3]);
+    const double second = latitude(y[3]);
+    const double scale = sqrt(cos(first) * cos(second));
+    // Across the date line, the rounding of a difference near 2π would be all that is left of it.
+    WideSum apart{larger(x[4], y[4]) / 2.0, 0};
+    apart.add(smaller(x[4], y[4]) / -2.0);
+    const double sine = sin(apart.high);
+    const double cosine = cos(apart.high);
+    return T(2 * atan2(hypot(sin(magnitude(first - second) / 2), scale * fma(cosine, apart.low, sine)),
+                       hypot(sin(magnitude(first + second) / 2), scale * cosine)));
+  }
+
+  /// π/2 rounds up in float.
+  static EIGENLIFT_HOST_DEVICE double latitude(double given) {
+    return larger(smaller(given, double{quarter_turn}), -quarter_turn);
+  }
+};
+
+}  // namespace eigenlift::detail

@@ -1,0 +1,71 @@
+// Bytes, halves and bits as points, against floats of the same values.
+#include "test/distance/ranks.hpp"
+
+using namespace test;
+using el::Metric;
+
+namespace {
+
+Matrix<std::uint8_t> random_bytes(Index rows, Index cols, unsigned seed) {
+  std::mt19937 random(seed);
+  return Matrix<std::uint8_t>::NullaryExpr(rows, cols, [&] { return static_cast<std::uint8_t>(random()); });
+}
+
+/// Every form gives for x and y what `cdist` gives for the floats.
+template <class X>
+void check_forms(const X& x, const X& y, const Matrix<float>& wide_x, const Matrix<float>& wide_y,
+                 const Metric& metric) {
+  BOOST_TEST_INFO_SCOPE(metric.name() << ", d = " << x.cols());
+  const Matrix<float> all = el::cdist(wide_x, wide_y, metric);
+  Matrix<float> streamed(all.rows(), all.cols());
+  el::cdist_into(streamed, x, y, metric);
+  BOOST_CHECK(same(el::cdist(x, y, metric), all) && same(el::lazy_cdist(x, y, metric), all) && same(streamed, all));
+  BOOST_CHECK(same(el::cdist(wide_x, y, metric), all) && same(el::pdist(x, metric), el::pdist(wide_x, metric)));
+  BOOST_CHECK(same(el::paired_distances(x, y, metric), all.diagonal()));
+  BOOST_CHECK(ranks<float>(el::knn(x, y, 3, metric), all, 3, false));
+  el::NeighborIndex index(y, metric);
+  BOOST_CHECK(index.dimensions() == y.cols() && lists<float>(index.radius(x, 0.5), all, 0.5, false));
+  index.add(y);
+  BOOST_CHECK(ranks<float>(index.knn(x, 3), all.replicate(1, 2), 3, false));
+}
+
+template <class T>
+void check_scalar() {
+  const Matrix<T> x = (gaussian<float>(30, 5, 1).cwiseAbs() * 20).cast<T>();
+  const Matrix<T> y = (gaussian<float>(30, 5, 2) * 20).array().max(std::is_unsigned_v<T> ? 0 : -100).template cast<T>();
+  check_forms(x, y, x.template cast<float>(), y.template cast<float>(), Metric::euclidean().direct());
+}
+
+}  // namespace
+
+TEST_CASE(narrow_scalars_count_as_their_exact_values) {
+  check_scalar<std::uint8_t>();
+  check_scalar<std::int8_t>();
+  check_scalar<Eigen::half>();
+  check_scalar<Eigen::bfloat16>();
+}
+
+TEST_CASE(bits_count_as_eight_booleans_a_byte) {
+  const auto unpacked = [](const Matrix<std::uint8_t>& bytes) {
+    return Matrix<float>(Matrix<float>::NullaryExpr(bytes.rows(), 8 * bytes.cols(), [&](Index i, Index j) {
+      return (bytes(i, j / 8) & (128 >> j % 8)) != 0 ? 1.0F : 0.0F;
+    }));
+  };
+  for (const Index bytes : {1, 5, 32}) {
+    Matrix<std::uint8_t> x = random_bytes(40, bytes, 1);
+    const Matrix<std::uint8_t> y = random_bytes(40, bytes, 2);
+    x.row(0).setConstant(255);  // Its words have the bits of NaN.
+    const Vector<double> weights = Vector<double>::LinSpaced(8 * bytes, 1, 2);
+    for (const Metric& metric : {Metric::hamming(), Metric::jaccard(), Metric::russellrao(), Metric::yule(),
+                                 Metric::hamming().weighted(weights), Metric::cityblock()})
+      check_forms(el::bits(x), el::bits(y), unpacked(x), unpacked(y), metric);
+  }
+
+  const Matrix<std::uint8_t> x = random_bytes(100, 32, 3);
+  el::reset_stats();
+  const el::NeighborIndex<float> index(el::bits(x), Metric::hamming());
+  BOOST_CHECK_EQUAL(el::stats().bytes_uploaded, 3200U);
+  CHECK_ERROR(index.knn(unpacked(x), 1), ShapeError, "bits() of as many bytes");
+  CHECK_ERROR(index.knn(el::bits(x.leftCols(31)), 1), ShapeError, "248");
+  CHECK_ERROR(el::cdist(el::bits(x), el::bits(x.leftCols(31)), Metric::hamming()), ShapeError, "256 columns", "248");
+}
