@@ -58,8 +58,7 @@ auto eigh(const Eigen::DenseBase<A>& a) {
 
 /// Those of each member of a batch. An error names the member.
 template <class T>
-BatchEigenpairs<T> eigh(const GpuBatch<T>& batch) {
-  static_assert(sizeof(detail::LinalgScalar<GpuBatch<T>>) > 0);
+BatchEigenpairs<detail::LinalgScalar<GpuBatch<T>>> eigh(const GpuBatch<T>& batch) {
   detail::Spectrum result = detail::hermitian_spectra(batch.operand());
   return {{std::move(result.values), batch.size(), batch.rows()},
           {std::move(result.right), batch.size(), batch.rows()}};
@@ -104,8 +103,7 @@ auto svd(const Eigen::DenseBase<A>& a) {
 
 /// That of each member of a batch. An error names the member.
 template <class T>
-BatchSVD<T> svd(const GpuBatch<T>& batch) {
-  static_assert(sizeof(detail::LinalgScalar<GpuBatch<T>>) > 0);
+BatchSVD<detail::LinalgScalar<GpuBatch<T>>> svd(const GpuBatch<T>& batch) {
   detail::Spectrum result = detail::singular_spectra(batch.operand());
   return {{std::move(result.left), batch.size(), batch.rows()},
           {std::move(result.values), batch.size(), (std::min)(batch.rows(), batch.cols())},

@@ -32,7 +32,7 @@ FIELD_TEST_CASE(each_column_reaches_the_tolerance) {
   const auto [x, iterations, residual, converged] = el::solve_cg(a, b);
   const auto tolerance = static_cast<double>(std::sqrt(precision<T>.epsilon));
   BOOST_CHECK(converged && iterations > 3 && iterations < 60 && residual <= tolerance);
-  BOOST_CHECK_CLOSE(residual, worst_residual(exact(a), exact(x), exact(b)), 1);
+  BOOST_TEST(std::abs(residual / worst_residual(exact(a), exact(x), exact(b)) - 1) < 0.01);
   BOOST_CHECK_EQUAL(el::stats().host_fallbacks, 0U);
 }
 
@@ -55,7 +55,7 @@ TEST_CASE(no_convergence_is_reported_and_bad_matrices_throw) {
   const M b = gaussian<double>(300, 2, 2);
   const auto cut_short = el::solve_cg(a, b, {0, 3});
   BOOST_CHECK(!cut_short.converged && cut_short.iterations == 3);
-  BOOST_CHECK_CLOSE(cut_short.residual, worst_residual(exact(a), exact(cut_short.x), exact(b)), 1e-6);
+  BOOST_TEST(std::abs(cut_short.residual / worst_residual(exact(a), exact(cut_short.x), exact(b)) - 1) < 1e-8);
   const auto beyond_reach = el::solve_cg(a, b, {1e-300, 100'000});
   BOOST_CHECK(!beyond_reach.converged && beyond_reach.iterations < 300 && beyond_reach.residual < 1e-14);
   BOOST_CHECK(el::solve_cg(M(0, 0), M(0, 2)).converged);

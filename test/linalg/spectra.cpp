@@ -228,7 +228,7 @@ CPU_TEST_CASE(eigens_solvers_serve_where_there_is_no_lapack) {
 CPU_TEST_CASE(a_complex_matrix_may_end_where_its_pages_do) {
   for (const Index cols : {130, 131}) {
     const Matrix<std::complex<double>> a = gaussian<std::complex<double>>(512, cols, 1);
-    BOOST_CHECK_CLOSE(el::singular_values(a).norm(), a.norm(), 1e-10);
+    BOOST_TEST(std::abs(el::singular_values(a).norm() / a.norm() - 1) < 1e-12);
   }
 }
 

@@ -39,7 +39,7 @@ FIELD_TEST_CASE(llt_reads_and_writes_one_triangle) {
       BOOST_CHECK_EQUAL(llt.matrixLLT().array().isNaN().count(), n * (n - 1) / 2);
       check_solution<T>(llt, whole);
       const Real<T> ours = llt.rcond();
-      if (ours > 1e-3) BOOST_CHECK_CLOSE(ours, llt.compute(*Stored<T>(a, false)).rcond(), 1);
+      if (ours > 1e-3) BOOST_TEST(std::abs(ours / llt.compute(*Stored<T>(a, false)).rcond() - 1) < 0.01);
     }
   }
 }
@@ -59,7 +59,7 @@ FIELD_TEST_CASE(lu_solves_inverts_and_gives_the_determinant) {
   for (const unsigned seed : {1, 2, 3, 4}) {
     const Own<T> a = gaussian<T>(20, 20, seed);
     const Eigen::PartialPivLU<Own<T>> own(a);
-    BOOST_CHECK_CLOSE(always([&] { return a.lu(); }).rcond(), own.rcond(), 1);
+    BOOST_TEST(std::abs(always([&] { return a.lu(); }).rcond() / own.rcond() - 1) < 0.01);
     BOOST_CHECK_LE(std::abs(always([&] { return a.determinant(); }) / own.determinant() - T(1)), 1e-3);
     BOOST_CHECK(moved(1, 1));
     const Exact inverse = exact(always([&] { return Own<T>(a.inverse()); }));

@@ -175,7 +175,7 @@ class Metric {
   /// The same with the sum as it is.
   template <class Term>
   static Metric custom(const Term& term) {
-    return custom(term, [](auto sum) { return sum; });
+    return custom(term, [](const auto& sum) { return sum; });
   }
 
   /// A factory's name in any letter case, with p after a colon: "cosine", "Minkowski:3.2". Throws ArgumentError.

@@ -34,7 +34,7 @@ struct Cholesky {
 }  // namespace eigenlift::detail::offload
 
 #define EIGEN_CHOLESKY_MODULE_H  // Eigen 5's headers ask for it.
-#define EIGENLIFT_HEADER <Eigen/src/Cholesky/LLT.h>
+#define EIGENLIFT_HEADER "Eigen/src/Cholesky/LLT.h"
 #define EIGENLIFT_MEMBERS                                                                                  \
   friend struct ::eigenlift::detail::offload::Cholesky;                                                    \
   template <class InputType, class Own = MatrixType,                                                       \

@@ -32,7 +32,7 @@ template <class X>
 struct Factor {
   using Dense = X;
   static constexpr int mode = 0;
-  static const X& dense(const X& x) { return x; }
+  static const X& dense(const X& x) { return x; }  // NOLINT(bugprone-return-const-ref-from-parameter)
 };
 template <class X, class Nested, int Mode>
 struct NestedFactor {

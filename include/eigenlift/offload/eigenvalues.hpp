@@ -34,7 +34,7 @@ struct Eigenvalues {
 #include <Eigen/src/Eigenvalues/RealSchur.h>
 #include <Eigen/src/Eigenvalues/Tridiagonalization.h>
 
-#define EIGENLIFT_HEADER <Eigen/src/Eigenvalues/SelfAdjointEigenSolver.h>
+#define EIGENLIFT_HEADER "Eigen/src/Eigenvalues/SelfAdjointEigenSolver.h"
 #define EIGENLIFT_MEMBERS                                                                                              \
   friend struct ::eigenlift::detail::offload::Eigenvalues;                                                             \
   template <class InputType>                                                                                           \
@@ -47,7 +47,7 @@ struct Eigenvalues {
 #include "eigenlift/offload/hook_solver.hpp"
 
 // Only Eigen's own iteration can say whether it ends within a limit that the user has tightened.
-#define EIGENLIFT_HEADER <Eigen/src/Eigenvalues/EigenSolver.h>
+#define EIGENLIFT_HEADER "Eigen/src/Eigenvalues/EigenSolver.h"
 #define EIGENLIFT_MEMBERS                                                                                  \
   friend struct ::eigenlift::detail::offload::Eigenvalues;                                                 \
   template <class InputType>                                                                               \

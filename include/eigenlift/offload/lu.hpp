@@ -35,7 +35,7 @@ struct Lu {
 }  // namespace eigenlift::detail::offload
 
 #define EIGEN_LU_MODULE_H  // Eigen 5's headers ask for it.
-#define EIGENLIFT_HEADER <Eigen/src/LU/PartialPivLU.h>
+#define EIGENLIFT_HEADER "Eigen/src/LU/PartialPivLU.h"
 #define EIGENLIFT_MEMBERS                                                                            \
   friend struct ::eigenlift::detail::offload::Lu;                                                    \
   template <class InputType, class Own = MatrixType,                                                 \

@@ -31,7 +31,7 @@ struct Qr {
 }  // namespace eigenlift::detail::offload
 
 #define EIGEN_QR_MODULE_H  // Eigen 5's headers ask for it.
-#define EIGENLIFT_HEADER <Eigen/src/QR/HouseholderQR.h>
+#define EIGENLIFT_HEADER "Eigen/src/QR/HouseholderQR.h"
 #define EIGENLIFT_MEMBERS                                                                            \
   friend struct ::eigenlift::detail::offload::Qr;                                                    \
   template <class InputType, class Own = MatrixType,                                                 \

@@ -67,11 +67,11 @@ struct Svd {
 #endif
 // NOLINTEND(bugprone-macro-parentheses)
 
-#define EIGENLIFT_HEADER <Eigen/src/SVD/JacobiSVD.h>
+#define EIGENLIFT_HEADER "Eigen/src/SVD/JacobiSVD.h"
 #define EIGENLIFT_MEMBERS EIGENLIFT_SVD_MEMBERS(JacobiSVD, jacobi_svd)
 #include "eigenlift/offload/hook_solver.hpp"
 
-#define EIGENLIFT_HEADER <Eigen/src/SVD/BDCSVD.h>
+#define EIGENLIFT_HEADER "Eigen/src/SVD/BDCSVD.h"
 #define EIGENLIFT_MEMBERS EIGENLIFT_SVD_MEMBERS(BDCSVD, svd)
 #include "eigenlift/offload/hook_solver.hpp"
 
