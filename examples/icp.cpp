@@ -3,10 +3,15 @@
 #include <cstdio>
 #include <eigenlift/eigenlift.hpp>
 #include <stdexcept>
+#include <vector>
 
 #include "support/picture.hpp"
 #include "support/program.hpp"
 #include "support/table.hpp"
+
+#ifdef WITH_NANOFLANN
+#include <nanoflann.hpp>
+#endif
 
 namespace el = eigenlift;
 using Eigen::Index;
@@ -83,6 +88,30 @@ Alignment align(const Cloud& source, const Cloud& target) {
   return result;
 }
 
+#ifdef WITH_NANOFLANN
+using Rows = Eigen::Matrix<float, Eigen::Dynamic, 3, Eigen::RowMajor>;
+
+/// Builds a tree of the points, and finds the k nearest of each query so many times.
+void search_with_nanoflann(const Rows& queries, const Rows& points, std::size_t k, int times = 1) {
+  const nanoflann::KDTreeEigenMatrixAdaptor<Rows, 3, nanoflann::metric_L2_Simple> tree(3, points);
+  std::vector<Index> indices(k);
+  std::vector<float> squares(k);
+  for (int turn = 0; turn < times; ++turn) {
+    for (const auto query : queries.rowwise()) tree.query(query.data(), k, indices.data(), squares.data());
+  }
+}
+
+/// Its source starts where ours ended, which suits a tree best.
+void compare_searches(const Rows& source, const Rows& target, int iterations) {
+  const double time = seconds([&] {
+    for (const Rows* scan : {&source, &target}) search_with_nanoflann(*scan, *scan, neighbors + 1);
+    search_with_nanoflann(target, target, neighbors);
+    search_with_nanoflann(source, target, 1, iterations);
+  });
+  std::printf("On one thread, nanoflann takes %.1f ms for the searches alone\n", 1000 * time);
+}
+#endif
+
 /// From above, before and after, side by side.
 void draw(const MatrixXf& before, const MatrixXf& after, const MatrixXf& target, const std::string& path) {
   const Index n = before.rows(), m = target.rows();
@@ -91,7 +120,7 @@ void draw(const MatrixXf& before, const MatrixXf& after, const MatrixXf& target,
   dots.col(0).tail(n + m).array() += 1.1F * (dots.col(0).maxCoeff() - dots.col(0).minCoeff());
   const Eigen::VectorXi groups =
       (Eigen::VectorXi(n + m) << Eigen::VectorXi::Zero(m), Eigen::VectorXi::Ones(n)).finished();
-  write_scatter_plot(dots, groups.replicate(2, 1), path);
+  write_scatter_plot(dots, groups.replicate(2, 1), path, true);
 }
 
 }  // namespace
@@ -121,11 +150,14 @@ int main(int argc, char** argv) try {
     found = align(source, target);
   };
   const double time = seconds(work, 2);
-  std::printf("Kept %td and %td points. After %d iterations they lie %.3g from their planes, in %.1f ms\n\n",
+  std::printf("Kept %td and %td points. After %d iterations they lie %.3g from their planes, in %.1f ms\n",
               source.rows(), target.rows(), found.iterations, found.gap, 1000 * time);
+#ifdef WITH_NANOFLANN
+  compare_searches(moved(source, found.pose), target, found.iterations);
+#endif
 
   const Eigen::Isometry3d pose = Eigen::Translation3d(origin) * found.pose * Eigen::Translation3d(-origin);
-  std::printf("The pose that takes the source to the target:\n");
+  std::printf("\nThe pose that takes the source to the target:\n");
   for (Index i = 0; i < 3; ++i)
     std::printf("%10.6f %10.6f %10.6f %12.3f\n", pose(i, 0), pose(i, 1), pose(i, 2), pose(i, 3));
   draw(source, moved(source, found.pose), target, arguments.text(3));

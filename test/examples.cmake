@@ -19,6 +19,7 @@ add_example_test(distances "mean 33\\.989601, largest 103\\.4452\n.*Heat map"
 add_example_test(gaussian_process " 0\\.576 ppm.*orange" gaussian_process ${data}/co2.csv gaussian_process.png 600)
 add_example_test(kmeans "error 22\\.13 .*The photo" kmeans ${data}/photo.png kmeans.png 4)
 add_example_test(mds "keeps 31\\.7%.*The map," mds ${data}/digits.csv mds.png 300)
+add_example_test(icp_scans " 0\\.733.* -0\\.679.* -0\\.108\n" icp ${data}/hippo2.xyz ${data}/hippo1.xyz hippo.png)
 # A twisted saddle, and the same moved by (1.5, -0.5, 2).
 set(source "")
 set(target "")

@@ -61,16 +61,19 @@ void write_heat_map(const Eigen::MatrixXf& values, const std::string& path) {
   write_png(path, pixels.cols(), pixels.rows(), pixels, palette);
 }
 
-void write_scatter_plot(const Eigen::MatrixXf& points, const Eigen::VectorXi& groups, const std::string& path) {
-  constexpr Index width = 1200, height = 800, margin = 20, dot = 5;
+void write_scatter_plot(const Eigen::MatrixXf& points, const Eigen::VectorXi& groups, const std::string& path,
+                        bool to_scale) {
+  constexpr Index width = 1200, margin = 20, dot = 5;
   constexpr int colors = 10;  // White follows them.
   const Bytes palette{{30, 110, 190},  {250, 140, 20},  {40, 160, 60},  {210, 40, 40},  {140, 90, 200}, {130, 80, 60},
                       {240, 130, 200}, {120, 120, 120}, {190, 190, 30}, {20, 200, 210}, {255, 255, 255}};
-  const auto places = [&](int axis, Index length) -> Eigen::ArrayXf {
-    const Eigen::ArrayXf offsets = points.col(axis).array() - points.col(axis).minCoeff();
-    return margin + offsets / std::max(offsets.maxCoeff(), std::numeric_limits<float>::min()) * (length - 2 * margin);
-  };
-  const Eigen::ArrayXf x = places(0, width), y = height - places(1, height);
+  const Eigen::ArrayX2f offsets = points.rowwise() - points.colwise().minCoeff();
+  const Eigen::Array2f ranges = offsets.colwise().maxCoeff().max(std::numeric_limits<float>::min());
+  Eigen::Array2f lengths(width - 2 * margin, 800 - 2 * margin);
+  if (to_scale) lengths = ranges / (ranges / lengths).maxCoeff();
+  const Index height = Index(lengths[1]) + 2 * margin;
+  const Eigen::ArrayXf x = margin + offsets.col(0) / ranges[0] * lengths[0];
+  const Eigen::ArrayXf y = height - (margin + offsets.col(1) / ranges[1] * lengths[1]);
   Bytes pixels = Bytes::Constant(height, width, colors);
   for (Index i = 0; i < points.rows(); ++i)
     pixels.block<dot, dot>(Index(y[i]) - dot / 2, Index(x[i]) - dot / 2).setConstant(std::abs(groups[i] % colors));
