@@ -81,7 +81,8 @@ Array checked_host_memory(const char* function, const View& out, std::initialize
                                 " and ", out.col_stride));
   char name = 'X';
   for (const Operand* input : inputs) {
-    if (!input->value && input->cols > 0 && written.meets(Lattice(input->host().view)))
+    const bool in_place = !input->value && input->narrow == Narrow::none;
+    if (in_place && input->cols > 0 && written.meets(Lattice(input->host().view)))
       throw ArgumentError(
           message(function, ": the destination overlaps ", name, ", which is read while it is written"));
     ++name;

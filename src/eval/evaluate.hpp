@@ -59,11 +59,10 @@ class Argument final : public Input {
  public:
   explicit Argument(const Operand& operand);
 
-  Array whole(Device& device) const override { return resident(device, operand_); }
+  Array whole(Device& device) const override;
   Array row_block(Device& device, Index first, Index height) const override;
-  void write(Device& device, const View& to, bool adjoint) const override {
-    adjoint ? evaluate(device, transposed(operand_, true), to) : evaluate(device, operand_, to);
-  }
+  void write(Device& device, const View& to, bool adjoint) const override;
+  View words() const override { return operand_.words().view; }
 
  private:
   const Operand& operand_;

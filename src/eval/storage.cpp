@@ -8,6 +8,7 @@
 #include "src/graph/excerpts.hpp"
 #include "src/graph/host_copy.hpp"
 #include "src/graph/sides.hpp"
+#include "src/points/narrow.hpp"
 #include "src/runtime/portable.hpp"
 
 namespace eigenlift::detail {
@@ -157,9 +158,19 @@ Value snapshot(const Operand& x) {
 }
 
 Argument::Argument(const Operand& operand)
-    : Input({operand.type, operand.rows, operand.cols, Where::host, operand.count, operand.batched}),
+    : Input({operand.type, operand.rows, operand.cols, Where::host, operand.count, operand.batched, operand.narrow}),
       operand_(operand) {
   if (operand.value) where = operand.value->node->op == Op::stored ? Where::stored : Where::computed;
+}
+
+Array Argument::whole(Device& device) const {
+  if (narrow == Narrow::none || rows == 0 || cols == 0) return resident(device, operand_);
+  return as_floats(upload_words(device, *this), narrow, cols);
+}
+
+void Argument::write(Device& device, const View& to, bool adjoint) const {
+  if (narrow != Narrow::none) return ArrayInput(whole(device)).write(device, to, adjoint);
+  adjoint ? evaluate(device, transposed(operand_, true), to) : evaluate(device, operand_, to);
 }
 
 Array Argument::row_block(Device& device, Index first, Index height) const {

@@ -18,6 +18,7 @@ struct InputShape {
   Where where;
   Index count = 1;
   bool batched = false;
+  Narrow narrow = Narrow::none;  ///< Only on the host.
 };
 
 /// A matrix or a batch that comes to a device only when it is asked for, and may be asked for again.
@@ -32,6 +33,8 @@ class Input : public InputShape {
   virtual Array row_block(Device& device, Index first, Index height) const = 0;
   /// Writes it or its adjoint straight into device memory.
   virtual void write(Device& device, const View& to, bool adjoint) const = 0;
+  /// Of a narrow input, on the host.
+  virtual View words() const { return {}; }
 };
 
 /// Memory that is on a device already.

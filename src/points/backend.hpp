@@ -61,6 +61,9 @@ class DistanceBackend {
     return false;
   }
 
+  /// Both have adjacent rows.
+  virtual void widen(const View& words, Narrow narrow, const View& points) = 0;
+
   // The steps of a Preparation.
 
   /// Copies the listed columns.

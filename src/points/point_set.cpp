@@ -4,6 +4,8 @@
 #include <limits>
 #include <utility>
 
+#include "src/points/narrow.hpp"
+
 namespace eigenlift::detail {
 namespace {
 
@@ -13,8 +15,10 @@ class Footprint {
   Footprint(const InputShape& points, const Preparation& preparation) : rows_(points.rows) {
     using Where = InputShape::Where;
     const Index raw = points.where == Where::stored ? 0 : checked_product(points.cols, size_of(points.type), "a point");
-    whole_ = raw + preparation.bytes_per_point();
-    streamed_ = whole_ + (points.where == Where::host ? raw : 0);
+    const bool narrow = points.narrow != Narrow::none;
+    const Index sent = narrow ? 4 * divide_up(points.cols, per_word(points.narrow)) : raw;
+    whole_ = raw + preparation.bytes_per_point() + (narrow ? sent : 0);
+    streamed_ = whole_ + (points.where == Where::host ? sent : 0);
   }
 
   bool fits(Index budget) const { return whole_ == 0 || rows_ <= budget / whole_; }
@@ -60,8 +64,10 @@ Array PointSet::raw(Index first) {
   Device& device = preparation_.device();
   if (height_ >= rows()) {
     held_ = points_.whole(device);
+  } else if (const Index height = std::min(height_, rows() - first); points_.narrow != Narrow::none) {
+    held_ = as_floats(uploads_.upload(rows_of(points_.words(), first, height)), points_.narrow, points_.cols);
   } else {
-    const Array block = points_.row_block(device, first, std::min(height_, rows() - first));
+    const Array block = points_.row_block(device, first, height);
     held_ = points_.where == Input::Where::host ? uploads_.upload(block) : block;
   }
   held_first_ = first;

@@ -6,6 +6,7 @@
 #include "src/metrics/wrapped.hpp"
 #include "src/points/backend.hpp"
 #include "src/points/condensed.hpp"
+#include "src/points/widen_kernel.hpp"
 #include "src/runtime/kernels.hpp"
 
 namespace eigenlift::detail {
@@ -15,6 +16,24 @@ template <class Launcher, bool Lanes>
 class PortableDistance : public DistanceBackend {
  public:
   explicit PortableDistance(Launcher launcher) : launcher_(launcher) {}
+
+  void widen(const View& words, Narrow narrow, const View& points) override {
+    const auto run = [&](auto tag) {
+      launcher_.for_each({points.rows, points.cols, 1, 0.25}, WidenKernel<decltype(tag)::value>(words, points));
+    };
+    switch (narrow) {
+      case Narrow::uint8:
+        return run(std::integral_constant<Narrow, Narrow::uint8>());
+      case Narrow::int8:
+        return run(std::integral_constant<Narrow, Narrow::int8>());
+      case Narrow::half:
+        return run(std::integral_constant<Narrow, Narrow::half>());
+      case Narrow::bfloat16:
+        return run(std::integral_constant<Narrow, Narrow::bfloat16>());
+      case Narrow::none:
+        return;
+    }
+  }
 
   void select(const View& points, const Index* columns, const View& selected) override {
     const auto kernel = [=] EIGENLIFT_KERNEL(auto from, auto to, Index i, Index j, Index k) {

@@ -24,6 +24,8 @@ class Preparation {
 
   /// Whether V or VI is to come from the data. Then `estimate` comes before the members below it.
   bool needs_estimate() const { return needs_estimate_; }
+  /// Whether there is nothing to estimate or prepare.
+  bool leaves_as_given() const { return form_ == Form::as_given && !needs_estimate_; }
   /// The memory that `estimate` takes while it runs.
   Index estimate_workspace() const {
     return needs_estimate_ ? spread_workspace(device_, d_, traits_.form == PointForm::whitened) : 0;

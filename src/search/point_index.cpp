@@ -1,20 +1,51 @@
 #include "src/search/point_index.hpp"
 
+#include <algorithm>
 #include <utility>
 
+#include "src/points/narrow.hpp"
+
 namespace eigenlift::detail {
+namespace {
+
+const Array& array_of(const Array& words) { return words; }
+const Array& array_of(const PointBlock& block) { return block.points(); }
+
+/// The parts of the next block: those of the last blocks that are not over twice as large as what follows, which it
+/// removes, and then the new one.
+template <class Block>
+std::vector<Array> take_parts(std::vector<Block>& blocks, Array fresh) {
+  std::vector<Array> parts{std::move(fresh)};
+  for (Index rows = parts.back().rows; !blocks.empty() && array_of(blocks.back()).rows <= 2 * rows; blocks.pop_back()) {
+    parts.insert(parts.begin(), array_of(blocks.back()));
+    rows += parts.front().rows;
+  }
+  return parts;
+}
+
+}  // namespace
 
 PointIndex::PointIndex(Device& device, const MetricDefinition& metric, const Input& points)
     : device_(device.shared_from_this()),
       preparation_(std::make_shared<Preparation>("NeighborIndex", device, metric, points.type, points.cols)),
       dimensions_(points.cols) {
+  if (points.cols > BoxTree::most_d && preparation_->leaves_as_given()) narrow_ = points.narrow;
   append(points, preparation_->needs_estimate());
 }
 
-PointIndex::PointIndex(const PointIndex& before, const Input& points) : PointIndex(before) { append(points, false); }
+PointIndex::PointIndex(const PointIndex& before, const Input& points) : PointIndex(before) {
+  if (narrow_ != Narrow::none && points.narrow != narrow_ && points.rows > 0) {  // Only floats hold both kinds.
+    size_ = 0;
+    narrow_ = Narrow::none;
+    words_.clear();
+    for (const Array& words : before.words_) append(ArrayInput(as_floats(words, before.narrow_, dimensions_)), false);
+  }
+  append(points, false);
+}
 
 void PointIndex::append(const Input& points, bool estimates) {
-  if (points.rows > most_neighbor_points - size()) throw ShapeError("NeighborIndex: it takes at most 2^39 points");
+  if (points.rows > most_neighbor_points - size_) throw ShapeError("NeighborIndex: it takes at most 2^39 points");
+  if (narrow_ != Narrow::none) return append_words(points);
   const bool row_major = device_->search().packs(preparation_->formula(), points.type, points.cols);
   Array own = preparation_->allocate_points(points.rows, points.cols, 1, row_major);
   if (!own.empty()) points.write(*device_, own, false);
@@ -24,30 +55,50 @@ void PointIndex::append(const Input& points, bool estimates) {
                             }});
   if (points.rows == 0) return;
 
-  std::vector<Array> parts{preparation_->prepare(std::exchange(own, {}))};
-  for (Index rows = points.rows; !blocks_.empty() && blocks_.back().points().rows <= 2 * rows; blocks_.pop_back()) {
-    parts.insert(parts.begin(), blocks_.back().points());
-    rows += parts.front().rows;
-  }
-  const Array joined = preparation_->join(parts, row_major);
-  parts.clear();
+  Array prepared = preparation_->prepare(std::exchange(own, {}));
+  const Array joined = preparation_->join(take_parts(blocks_, std::move(prepared)), row_major);
+  size_ += points.rows;
   within_free_memory(*device_, 4 * joined.bytes(), [&](const Budget& budget) {
-    blocks_.emplace_back(*device_, preparation_->formula(), joined, size(), std::nullopt, budget);
+    blocks_.emplace_back(*device_, preparation_->formula(), joined, size_ - joined.rows, std::nullopt, budget);
   });
+}
+
+void PointIndex::append_words(const Input& points) {
+  if (points.rows == 0) return;
+  const std::vector<Array> parts = take_parts(words_, upload_words(*device_, points));
+  words_.push_back(preparation_->join(parts, false));
+  size_ += points.rows;
+}
+
+void PointIndex::visit_words(const View& queries, Index first_query, Index height, const Budget& budget,
+                             const SearchVisitor& visit) const {
+  Index first = 0;
+  for (const Array& words : words_) {
+    for (Index row = 0; row < words.rows; row += height) {
+      const Array part = words.showing(rows_of(words, row, std::min(height, words.rows - row)));
+      const Array points = as_floats(part, narrow_, dimensions_);
+      visit(queries, first_query, {*device_, preparation_->formula(), points, first + row, Workload{0, 1}, budget});
+    }
+    first += words.rows;
+  }
 }
 
 SearchSides PointIndex::sides(const Input& queries) const {
   const InputShape held{queries.type, 1, dimensions_, InputShape::Where::stored};
-  const auto cut = [this, &queries, held](const Budget& budget, Index reserved, Index /*k*/) -> Meeting {
-    const Index height = block_heights(*preparation_, queries, held, budget, reserved).row;
-    return [this, set = std::make_shared<PointSet>(*preparation_, queries, height)](const SearchVisitor& visit) {
+  const Index wide_point = narrow_ == Narrow::none ? 0 : dimensions_ * size_of(queries.type);
+  const Index ample = std::min(size_ * wide_point, device_->distance().ample_tile() * size_of(queries.type));
+  const auto cut = [=, &queries](const Budget& budget, Index reserved, Index /*k*/) -> Meeting {
+    const Index wide = std::max(wide_point, std::min(ample, (budget.left() - reserved) / 2));
+    const Index height = block_heights(*preparation_, queries, held, budget, reserved + wide).row;
+    return [=, set = std::make_shared<PointSet>(*preparation_, queries, height)](const SearchVisitor& visit) {
       for (Index first = 0; first < set->rows(); first += set->height()) {
         const Array prepared = set->block(first);
         for (const PointBlock& block : blocks_) visit(prepared, first, block);
+        if (wide_point > 0) visit_words(prepared, first, wide / wide_point, budget, visit);
       }
     };
   };
-  return {*preparation_, queries.rows, size(), false, bytes_to_hold(*preparation_, queries, held), cut};
+  return {*preparation_, queries.rows, size_, false, bytes_to_hold(*preparation_, queries, held) + ample, cut};
 }
 
 }  // namespace eigenlift::detail

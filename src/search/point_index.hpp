@@ -20,7 +20,7 @@ class PointIndex {
 
   Device& device() const { return *device_; }
   const Preparation& preparation() const { return *preparation_; }
-  Index size() const { return blocks_.empty() ? 0 : blocks_.back().first_index() + blocks_.back().points().rows; }
+  Index size() const { return size_; }
   Index dimensions() const { return dimensions_; }
 
   /// It refers to the index and the queries.
@@ -28,11 +28,20 @@ class PointIndex {
 
  private:
   void append(const Input& points, bool estimates);
+  void append_words(const Input& points);
+  /// Lets some queries meet the narrow points, which become floats `height` rows at a time.
+  void visit_words(const View& queries, Index first_query, Index height, const Budget& budget,
+                   const SearchVisitor& visit) const;
 
   std::shared_ptr<Device> device_;
   std::shared_ptr<Preparation> preparation_;
   Index dimensions_;
+  Index size_ = 0;
   std::vector<PointBlock> blocks_;
+
+  /// Narrow points stay so, in place of the blocks, if they would need neither preparing nor a tree.
+  Narrow narrow_ = Narrow::none;
+  std::vector<Array> words_;
 };
 
 }  // namespace eigenlift::detail

@@ -1,4 +1,6 @@
 // Bytes, halves and bits as points, against floats of the same values.
+#include <cstring>
+
 #include "test/distance/ranks.hpp"
 
 using namespace test;
@@ -31,9 +33,21 @@ void check_forms(const X& x, const X& y, const Matrix<float>& wide_x, const Matr
 
 template <class T>
 void check_scalar() {
-  const Matrix<T> x = (gaussian<float>(30, 5, 1).cwiseAbs() * 20).cast<T>();
-  const Matrix<T> y = (gaussian<float>(30, 5, 2) * 20).array().max(std::is_unsigned_v<T> ? 0 : -100).template cast<T>();
-  check_forms(x, y, x.template cast<float>(), y.template cast<float>(), Metric::euclidean().direct());
+  for (const Index d : {1, 5, 35}) {
+    const Matrix<T> x = (gaussian<float>(30, d, 1).cwiseAbs() * 20).cast<T>();
+    const Matrix<T> y =
+        (gaussian<float>(30, d, 2) * 20).array().max(std::is_unsigned_v<T> ? 0 : -99).template cast<T>();
+    for (const Metric& metric : {Metric::euclidean().direct(), Metric::cosine().direct()})
+      check_forms(x, y, x.template cast<float>(), y.template cast<float>(), metric);
+  }
+
+  // Every bit pattern.
+  constexpr Index patterns = 1 << 8 * sizeof(T);
+  Eigen::Matrix<T, Eigen::Dynamic, 1> all(patterns);
+  for (Index k = 0; k < patterns; ++k) std::memcpy(static_cast<void*>(&all(k)), &k, sizeof(T));
+  const Matrix<float> seen = el::cdist(all, Matrix<float>::Constant(1, 1, -1), Metric::inner_product());
+  const Matrix<float> expected = all.template cast<float>();
+  BOOST_CHECK((seen.array() == expected.array() || (seen.array().isNaN() && expected.array().isNaN())).all());
 }
 
 }  // namespace
@@ -43,6 +57,32 @@ TEST_CASE(narrow_scalars_count_as_their_exact_values) {
   check_scalar<std::int8_t>();
   check_scalar<Eigen::half>();
   check_scalar<Eigen::bfloat16>();
+}
+
+TEST_CASE(bytes_travel_and_stay_in_their_own_size) {
+  using Rows = Eigen::Matrix<std::uint8_t, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+  const Rows points = random_bytes(6000, 64, 1);
+  const Matrix<float> queries = random_bytes(9, 64, 2).cast<float>();
+  const Metric metric = Metric::euclidean().direct();
+  const Matrix<float> all = el::cdist(queries, points.cast<float>(), metric);
+  in_context({0, nullptr, 1'000'000}, [&] {  // The floats would take 1,536,000 bytes.
+    el::NeighborIndex index(points.topRows(1000), metric);
+    BOOST_CHECK_EQUAL(el::stats().bytes_uploaded, 64'000U);
+    for (Index row = 1000; row < 6000; row += 500) index.add(points.middleRows(row, 500));
+    BOOST_CHECK(ranks<float>(index.knn(queries, 40), all, 40, false));
+    BOOST_CHECK(lists<float>(index.radius(queries, 700), all, 700, false));
+
+    const std::size_t before = el::stats().bytes_uploaded;
+    BOOST_CHECK(ranks<float>(el::knn(queries, points, 5, metric), all, 5, false));
+    BOOST_CHECK_EQUAL(el::stats().bytes_uploaded - before, 384'000U + 4 * queries.size());
+  });
+
+  el::NeighborIndex mixed(points.topRows(5000), metric);
+  const el::NeighborIndex copy = mixed;
+  mixed.add(points.middleRows(5000, 10).cast<Eigen::half>());
+  mixed.add(points.bottomRows(990));
+  BOOST_CHECK(ranks<float>(mixed.knn(queries, 7), all, 7, false));
+  BOOST_CHECK(ranks<float>(copy.knn(queries, 7), all.leftCols(5000), 7, false));
 }
 
 TEST_CASE(bits_count_as_eight_booleans_a_byte) {

@@ -55,6 +55,9 @@ struct Operand {
 
   /// Makes on the device what need not be uploaded whole, such as a host Identity, Constant or replicate.
   std::function<Value()> compact;
+
+  Narrow narrow = Narrow::none;
+  std::function<HostArray()> words;  ///< Of narrow points, for those who need not call `host` to widen them.
 };
 
 /// Whether a snapshot may see a later write through a pointer that the user has kept, as Eigen's own expressions do.

@@ -1,6 +1,7 @@
 // The points of a distance function, as operands.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 
@@ -13,14 +14,38 @@ namespace eigenlift::detail {
 template <class X>
 inline constexpr bool is_bits = std::is_base_of_v<Eigen::DenseBase<Bits>, X>;
 
+template <class T>
+inline constexpr Narrow narrow_type = std::is_same_v<T, std::uint8_t>      ? Narrow::uint8
+                                      : std::is_same_v<T, std::int8_t>     ? Narrow::int8
+                                      : std::is_same_v<T, Eigen::half>     ? Narrow::half
+                                      : std::is_same_v<T, Eigen::bfloat16> ? Narrow::bfloat16
+                                                                           : Narrow::none;
+
 /// Whether X's scalars stand for the floats of the same value.
-template <class X, class T = typename X::Scalar>
-inline constexpr bool is_narrow = std::is_same_v<T, std::uint8_t> || std::is_same_v<T, std::int8_t> ||
-                                  std::is_same_v<T, Eigen::half> || std::is_same_v<T, Eigen::bfloat16> || is_bits<X>;
+template <class X>
+inline constexpr bool is_narrow = narrow_type<typename X::Scalar> != Narrow::none || is_bits<X>;
 
 /// The scalar type of the distances between such points.
 template <class... Points>
 using PointScalar = DistanceScalar<std::conditional_t<is_narrow<Points>, Eigen::MatrixXf, Points>...>;
+
+template <class X>
+HostArray in_words(const X& x) {
+  using Scalars = Eigen::Matrix<typename X::Scalar, Dynamic, Dynamic>;
+  constexpr Index each = per_word(narrow_type<typename X::Scalar>);
+  const Index words = (x.cols() + each - 1) / each;
+  const auto packed = std::make_shared<Scalars>(each * x.rows(), words);
+  if (x.cols() % each != 0) packed->col(words - 1).setZero();
+  const Eigen::internal::evaluator<X> from(x);
+  constexpr Index height = 256;  // These rows stay in the cache, whichever way they lie.
+  for (Index first = 0; first < x.rows(); first += height) {
+    for (Index j = 0; j < x.cols(); ++j) {
+      auto* const to = packed->col(j / each).data() + j % each;
+      for (Index i = first, end = std::min(first + height, x.rows()); i < end; ++i) to[each * i] = from.coeff(i, j);
+    }
+  }
+  return {{packed->data(), ScalarType::float32, x.rows(), words, 1, x.rows()}, packed};
+}
 
 template <class X>
 Operand to_points(const X& x) {
@@ -31,6 +56,12 @@ Operand to_points(const X& x) {
       if (!plain) plain = std::make_shared<const Plain>(x.derived().template cast<float>());
       return HostArray{view_of(*plain), plain};
     };
+    if constexpr (!is_bits<X>) {
+      operand.narrow = narrow_type<typename X::Scalar>;
+      operand.words = [&x, words = HostArray()]() mutable {
+        return words.owner ? words : words = in_words(x.derived());
+      };
+    }
     return operand;
   } else {
     return to_operand(x);
