@@ -36,7 +36,7 @@ eigenlift_add_unit(eigenlift_cuda pairs/tensor/store/distances.cu pairs/tensor/s
 eigenlift_add_unit(eigenlift_cuda pairs/tensor/prepare/planning.cu pairs/tensor/prepare/packing.cu
   pairs/tensor/prepare/plan.cu pairs/tensor/prepare/sample.cu)
 eigenlift_add_unit(eigenlift_cuda elementwise/passes.cu elementwise/elementwise.cu)
-eigenlift_add_unit(eigenlift_cuda runtime/memory.cu elementwise/sort.cu linalg/asum.cu linalg/complex_batch.cu
+eigenlift_add_unit(eigenlift_cuda runtime/memory.cu elementwise/scatter.cu linalg/asum.cu linalg/complex_batch.cu
   linalg/kernels.cu linalg/triangles.cu)
 eigenlift_add_unit(eigenlift_cuda linalg/handles.cpp linalg/products.cpp linalg/qr.cpp linalg/solvers.cpp
   linalg/spectra.cpp)

@@ -71,11 +71,11 @@ class CudaElementwise final : public PortableElementwise<ComplexLauncher> {
 
   void run(Device& device, Pass& pass) override { run_pass(launcher_.stream(), device, pass); }
 
- private:
-  void sort_indices(Device& device, const View& indices, Index bound, const View& sorted) override {
-    radix_sort(launcher_.stream(), device, indices, bound, sorted);
+  void scatter_add(Device& device, const View& from, const View& indices, const View& to) override {
+    gpu::scatter_add(launcher_.stream(), device, from, indices, to);
   }
 
+ private:
   void copy_down_columns(const View& from, const View& to, bool tiled) {
     const Stream& stream = launcher_.stream();
     if (from.contiguous() && to.contiguous() && !from.conjugated) {

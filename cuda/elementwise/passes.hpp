@@ -12,8 +12,8 @@ void run_pass(Stream& stream, Device& device, Pass& pass);
 /// Ends a reduction that has left a state for each column in each of `splits` parts, one part after another.
 void merge_partial(const Stream& stream, const Pass& pass, Accumulator* partial, Index splits);
 
-/// See PortableElementwise::sort_indices.
-void radix_sort(Stream& stream, Device& device, const View& indices, Index bound, const View& sorted);
+/// As ElementwiseBackend::scatter_add.
+void scatter_add(Stream& stream, Device& device, const View& from, const View& indices, const View& to);
 
 std::unique_ptr<ElementwiseBackend> make_elementwise(Stream& stream);
 

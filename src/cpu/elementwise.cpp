@@ -1,6 +1,5 @@
 // Coefficient-wise work on the CPU: passes are cut into pieces for the threads.
 #include <algorithm>
-#include <numeric>
 #include <vector>
 
 #include "src/cpu/areas.hpp"
@@ -68,6 +67,28 @@ void reduce(Pass& pass) {
   if (!tallies.empty()) deliver_tallies(pass, tallies, results);
 }
 
+/// A thread takes a column at a time, with a sum for each row of the result.
+template <class T>
+void add_by_index(Device& device, const View& from, const View& indices, const View& to) {
+  using State = typename Sum<T>::State;
+  const int threads = static_cast<int>(std::min<Index>(threads_for(2 * static_cast<double>(from.size())), to.cols));
+  const Array memory = allocate(device, ScalarType::float64, to.rows, threads * Index{sizeof(State) / sizeof(double)},
+                                "scatter_add_rows' workspace");
+  parallel_for(to.cols, threads, [&](Index j, int worker) {
+    const Sum<T> sum;
+    const Strided<const T> terms(from);
+    const Strided<T> results(to);
+    const auto* const rows = static_cast<const Index*>(indices.data);
+    State* const states = static_cast<State*>(memory.data) + worker * to.rows;
+    std::fill_n(states, to.rows, State{});
+    for (Index i = 0; i < from.rows; ++i) {
+      __builtin_prefetch(states + rows[std::min(i + 64, from.rows - 1)]);
+      sum.merge(states[rows[i]], sum.template of<1>([&](int /*lane*/) { return terms(i, j); }, 1));
+    }
+    for (Index i = 0; i < to.rows; ++i) results(i, j) = sum.result(states[i]);
+  });
+}
+
 class CpuElementwise final : public PortableElementwise<Launcher> {
  public:
   using PortableElementwise::PortableElementwise;
@@ -75,19 +96,8 @@ class CpuElementwise final : public PortableElementwise<Launcher> {
   void copy(const View& from, const View& to) override { copy_on_host(from, to, omp_get_max_threads()); }
   void run(Device& /*device*/, Pass& pass) override { pass.reduction == Reduction::none ? store(pass) : reduce(pass); }
 
- private:
-  void sort_indices(Device& /*device*/, const View& indices, Index bound, const View& sorted) override {
-    const auto* const keys = static_cast<const Index*>(indices.data);
-    std::vector<Index> counts(static_cast<std::size_t>(bound + 1));
-    Index* const next = counts.data();
-    for (Index i = 0; i < indices.rows; ++i) ++next[keys[i] + 1];
-    std::partial_sum(counts.begin(), counts.end(), counts.begin());
-    const Strided<Index> out(sorted);
-    for (Index i = 0; i < indices.rows; ++i) {
-      const Index place = next[keys[i]]++;
-      out(place, 0) = keys[i];
-      out(place, 1) = i;
-    }
+  void scatter_add(Device& device, const View& from, const View& indices, const View& to) override {
+    with_field(to.type, [&](auto tag) { add_by_index<typename decltype(tag)::type>(device, from, indices, to); });
   }
 };
 

@@ -8,7 +8,6 @@
 #include "src/ops/arrays.hpp"
 #include "src/ops/backend.hpp"
 #include "src/ops/generators.hpp"
-#include "src/ops/rows.hpp"
 #include "src/runtime/kernels.hpp"
 
 namespace eigenlift::detail {
@@ -41,7 +40,7 @@ EIGENLIFT_HOST_DEVICE T times_power_of_two(T x, int exponent) {
     return std::ldexp(x, exponent);
 }
 
-/// All of ElementwiseBackend but `copy` and `run`, whose tiling is each back end's own.
+/// All of ElementwiseBackend but `copy`, `run` and `scatter_add`, which are each back end's own.
 template <class Launcher>
 class PortableElementwise : public ElementwiseBackend {
  public:
@@ -53,23 +52,6 @@ class PortableElementwise : public ElementwiseBackend {
       b(i, j) = a(rows[i], j);
     };
     run_kernel<Over::scalars>(launcher_, extent_of(to), kernel, from, to);
-  }
-
-  void scatter_add(Device& device, const View& from, const View& indices, const View& to) override {
-    const Array sorted = allocate(device, ScalarType::index, from.rows, 2, "scatter_add_rows' workspace");
-    sort_indices(device, indices, to.rows, sorted);
-
-    Index chunk = 32;  // A power of two that balances the chunks of a result against the rows left over.
-    while (4 * chunk * chunk < from.rows) chunk *= 2;
-    const Index chunks = from.rows / chunk;
-    const Array sums = allocate_accumulators(device, chunks * to.cols);
-    const auto* const keys = static_cast<const Index*>(sorted.data);
-    ScatterKernel kernel{keys, keys + from.rows, from.rows, chunk, sums.data, true};
-    if (chunks > 0)
-      run_kernel<Over::fields>(launcher_, {chunks, to.cols, 1, static_cast<double>(chunk)}, kernel, from, to);
-    kernel.first_round = false;
-    const auto each = static_cast<double>(20 + std::min(chunk, from.rows / to.rows));
-    run_kernel<Over::fields>(launcher_, {to.rows, to.cols, 1, each}, kernel, from, to);
   }
 
   void randomize(const View& to, std::uint64_t seed) override {
@@ -123,9 +105,6 @@ class PortableElementwise : public ElementwiseBackend {
   }
 
  protected:
-  /// Sorts indices below `bound`, stably, into the first column of `sorted`, and their places into the second.
-  virtual void sort_indices(Device& device, const View& indices, Index bound, const View& sorted) = 0;
-
   Launcher launcher_;
 };
 
