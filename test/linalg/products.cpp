@@ -24,6 +24,8 @@ FIELD_TEST_CASE(matmul_in_every_pair_of_orders) {
                                 {5, 7, 1},
                                 {0, 3, 2},
                                 {3, 0, 2},
+                                {3, 4500, 3},
+                                {8, 33'001, 2},
                                 {130, 140, 90}}) {
     const Matrix<T> a = gaussian<T>(n, k, 1);
     const Matrix<T> b = gaussian<T>(k, m, 2);
@@ -53,6 +55,8 @@ FIELD_TEST_CASE(device_views_become_flags) {
   check(g.col(0).segment(1, 8).adjoint(), g.middleRows(1, 8), false);
   check(g.diagonal(), g.diagonal().transpose(), false);
   check(g.conjugate(), g + g, true);
+  const el::GpuMatrix<T> tall = gaussian<T>(5000, 3, 4);
+  check(tall.adjoint(), tall, true);
 }
 
 FIELD_TEST_CASE(gemm_writes_only_its_window) {

@@ -21,6 +21,47 @@ double cost_of(Index rows, Index cols, Index depth) {
 
 View cols_of(const View& a, Index first, Index count) { return a.block(0, first, a.rows, count); }
 
+/// The most rows and columns of a result that the next function takes.
+constexpr Index narrowest_packed = 8;
+
+/// A few long sums, such as Xᵀ X of points in space. Packing would cost more than they do, and c has no part for each
+/// thread. So the sums are cut, at places that depend on the shape alone, into runs that stay in the cache.
+template <class T>
+void multiply_narrow(T alpha, const View& a, const View& b, const View& c) {
+  constexpr Index run = 2048 / sizeof(T);
+  constexpr Index most_tasks = 64;
+  const Index span = round_up(divide_up(a.cols, most_tasks), run);
+  const Index tasks = divide_up(a.cols, span);
+  std::vector<T> memory(static_cast<std::size_t>(c.size() * tasks));
+  const View sums{memory.data(), c.type, c.rows, c.cols, 1, c.rows, tasks, c.size()};
+  parallel_for(tasks, threads_for(cost_of(c.rows, c.cols, a.cols)), [&](Index task, int /*worker*/) {
+    T held[2][run * narrowest_packed];
+    T own[narrowest_packed * narrowest_packed] = {};
+    const View part{own, c.type, c.rows, c.cols, 1, c.rows};
+    for (Index first = task * span; first < std::min(a.cols, (task + 1) * span); first += run) {
+      const auto by_columns = [&](const View& factor, T* room) {
+        const View given = rows_of(factor, first, std::min(run, a.cols - first));
+        if (given.row_stride == 1 && !given.conjugated) return given;
+        const View copy{room, c.type, given.rows, given.cols, 1, run};
+        copy_on_host(given, copy);
+        return copy;
+      };
+      const View left = by_columns(a.transposed(), held[0]).transposed();
+      const View right = by_columns(b, held[1]);
+      for (Index j = 0; j < c.cols; ++j)
+        kernels().multiply(Number::of(T(1)), left, cols_of(right, j, 1), cols_of(part, j, 1));
+    }
+    copy_on_host(part, sums.member(task));
+  });
+  for (Index j = 0; j < c.cols; ++j) {
+    for (Index i = 0; i < c.rows; ++i) {
+      T total = 0;
+      for (Index task = 0; task < tasks; ++task) total += Strided<const T>(sums)(i, j, task);
+      Strided<T>{c}(i, j) += alpha * total;
+    }
+  }
+}
+
 template <class T>
 void substitute(const View& a, Triangle triangle, Diagonal diagonal, const View& b) {
   const Strided<const T> matrix(a);
@@ -72,6 +113,9 @@ void solve_by_halves(const View& a, Triangle triangle, Diagonal diagonal, const 
 void multiply(Number alpha, const View& a, const View& b, const View& c) {
   if (c.empty() || a.cols == 0) return;
   if (c.row_stride != 1 && c.rows > 1) return multiply(alpha, b.transposed(), a.transposed(), c.transposed());
+
+  if (std::max(c.rows, c.cols) <= narrowest_packed && a.cols >= 4096)
+    return with_field(c.type, [&](auto tag) { multiply_narrow(alpha.as<typename decltype(tag)::type>(), a, b, c); });
 
   // One block of c a thread, as near square as their number allows, since each packs its own operands.
   const int threads = threads_for(cost_of(c.rows, c.cols, a.cols));
