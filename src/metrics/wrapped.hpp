@@ -97,14 +97,30 @@ struct Haversine : Summed<T> {
   EIGENLIFT_HOST_DEVICE T redo(Point<T> x, Point<T> y) const {
     const double first = latitude(x[3]);
     const double second = latitude(y[3]);
+    const double north = magnitude(first - second) / 2;
+    const double east = magnitude(double{x[4]} - y[4]) / 2;
+    if (const double most = larger(north, east); most > 1e-100 && most < 1.0 / 16) return nearby(x, y, north, east);
+
     const double scale = sqrt(cos(first) * cos(second));
     // Across the date line, the rounding of a difference near 2π would be all that is left of it.
     WideSum apart{larger(x[4], y[4]) / 2.0, 0};
     apart.add(smaller(x[4], y[4]) / -2.0);
     const double sine = sin(apart.high);
     const double cosine = cos(apart.high);
-    return T(2 * atan2(hypot(sin(magnitude(first - second) / 2), scale * fma(cosine, apart.low, sine)),
+    return T(2 * atan2(hypot(sin(north), scale * fma(cosine, apart.low, sine)),
                        hypot(sin(magnitude(first + second) / 2), scale * cosine)));
+  }
+
+  /// The same from half the differences of the angles, where series give their sines, and the unit vectors have the
+  /// cosines of the latitudes. Most neighbors come this way. Each fma is spelled out, so every kernel gives its bits.
+  static EIGENLIFT_HOST_DEVICE T nearby(Point<T> x, Point<T> y, double north, double east) {
+    const auto squared_sine = [](double angle) {
+      const double u = angle * angle;
+      return u * fma(u, fma(u, fma(u, -1.0 / 315, 2.0 / 45), -1.0 / 3), 1.0);
+    };
+    const auto squared_cosine = [](double a, double b) { return fma(a, a, b * b); };
+    const double scale = sqrt(squared_cosine(x[0], x[1]) * squared_cosine(y[0], y[1]));
+    return T(2 * asin(sqrt(fma(scale, squared_sine(east), squared_sine(north)))));
   }
 
   /// π/2 rounds up in float.
