@@ -9,8 +9,8 @@ function(eigenlift_use_private_eigen part)
   target_compile_options(${part} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endfunction()
 
-function(eigenlift_add_kernels isa)
-  eigenlift_add_part(eigenlift_${isa} kernels/distances.cpp kernels/pieces.cpp kernels/products.cpp kernels/tree.cpp)
+function(eigenlift_add_kernels isa sources)
+  eigenlift_add_part(eigenlift_${isa} ${sources})
   eigenlift_use_private_eigen(eigenlift_${isa})
   target_compile_definitions(eigenlift_${isa} PRIVATE EIGENLIFT_ISA=${isa})
   # Never -O0: the standard library's inline functions would be emitted for this instruction set, and shared with all.
@@ -26,6 +26,8 @@ eigenlift_add_part(eigenlift_cpu linalg/svd.cpp linalg/eigenvalues.cpp linalg/qr
 eigenlift_add_unit(eigenlift_cpu linalg/products.cpp linalg/blas.cpp)
 eigenlift_add_unit(eigenlift_cpu device.cpp elementwise.cpp kernels/dispatch.cpp distance/distance.cpp
   distance/nearest.cpp distance/reduce.cpp distance/search.cpp)
+# At -O2, GCC leaves the loops of the simple kernels scalar.
+set_source_files_properties(device.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
 eigenlift_use_private_eigen(eigenlift_cpu)
 target_sources(eigenlift_cpu PRIVATE linalg/lapack.cpp linalg/openblas.cpp)
 set_source_files_properties(linalg/openblas.cpp PROPERTIES
@@ -39,9 +41,12 @@ if(NOT EIGENLIFT_OPTIMIZE)
   set_source_files_properties(kernels/products.cpp PROPERTIES COMPILE_DEFINITIONS EIGEN_USE_AVX512_GEMM_KERNELS=0)
 endif()
 
-eigenlift_add_kernels(portable)
+set(kernels kernels/distances.cpp kernels/pieces.cpp kernels/products.cpp kernels/tree.cpp)
+eigenlift_add_kernels(portable "${kernels}")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
-  eigenlift_add_kernels(avx2 -mavx2 -mfma)
-  eigenlift_add_kernels(avx512 -mavx512f -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512)
+  eigenlift_add_kernels(avx2 "${kernels}" -mavx2 -mfma)
+  set(avx512 -mavx512f -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512)
+  eigenlift_add_kernels(avx512_bits kernels/distances.cpp ${avx512} -mavx512vpopcntdq -DEIGENLIFT_ONLY_BITS)
+  eigenlift_add_kernels(avx512 "${kernels}" ${avx512})
   target_compile_definitions(eigenlift_cpu PRIVATE EIGENLIFT_X86_KERNELS)
 endif()

@@ -91,11 +91,19 @@ EIGENLIFT_HOST_DEVICE float quotient(float a, float b) {
 EIGENLIFT_HOST_DEVICE double quotient(double a, double b) { return a / b; }
 
 template <class Bits>
-EIGENLIFT_HOST_DEVICE int count_ones(Bits bits) {
+EIGENLIFT_HOST_DEVICE Bits count_ones(Bits bits) {
 #ifdef __CUDA_ARCH__
   return sizeof(Bits) == 4 ? __popc(bits) : __popcll(bits);
-#else
+#elif defined(__AVX512VPOPCNTDQ__)
   return sizeof(Bits) == 4 ? __builtin_popcount(bits) : __builtin_popcountll(bits);
+#else
+  // The builtin would keep a loop scalar here, so this adds ever wider fields.
+  constexpr Bits ones = ~Bits{0};
+  bits -= bits >> 1 & ones / 3;
+  bits = (bits & ones / 5) + (bits >> 2 & ones / 5);
+  bits = (bits + (bits >> 4)) & ones / 17;
+  for (unsigned shift = 8; shift < 8 * sizeof(Bits); shift *= 2) bits += bits >> shift;
+  return bits & 127;
 #endif
 }
 

@@ -56,7 +56,7 @@ struct Boolean : Summed<T> {
   explicit Boolean(const Formula& formula) : ratio(formula), bits(State(formula.bits)) {}
 
   EIGENLIFT_HOST_DEVICE void step(State& both, T x, T y) const {
-    both += count_ones(bit_cast<Bits>(x) & bit_cast<Bits>(y));
+    both += State(count_ones(bit_cast<Bits>(x) & bit_cast<Bits>(y)));
   }
   EIGENLIFT_HOST_DEVICE void fold(State& total, State& part) const { total = part; }
   EIGENLIFT_HOST_DEVICE T finish(State both, T x_count, T y_count) const {

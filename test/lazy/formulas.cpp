@@ -51,6 +51,26 @@ TEST_CASE(random_formulas_of_any_length_stay_lazy) {
   }
 }
 
+REAL_TEST_CASE(counts_within_a_radius_are_those_of_the_stored_distances) {
+  for (const Index d : {1, 3, 130}) {
+    // Many pairs lie at each radius.
+    Matrix<T> x = (gaussian<T>(301, d, 1) * 2).array().round();
+    const Matrix<T> y = (gaussian<T>(263, d, 2) * 2).array().round();
+    x.col(0).head(4) << quiet_nan<T>, infinity<T>, std::numeric_limits<T>::max() / 2, std::numeric_limits<T>::min();
+    for (const Metric& metric : {Metric::euclidean(), Metric::sqeuclidean(), Metric::chebyshev(), Metric::cosine()}) {
+      const Matrix<T> all = el::cdist(x, y, metric.direct());
+      const auto lazy = el::lazy_cdist(x, y, metric.direct()).array();
+      for (const T radius : {T(0), all(7, 7), all(9, 20), std::numeric_limits<T>::max()}) {
+        BOOST_TEST_INFO_SCOPE(metric.name() << ", d = " << d << ", radius " << radius);
+        BOOST_CHECK(same((lazy < radius).rowwise().count(), (all.array() < radius).rowwise().count()));
+        BOOST_CHECK(same((lazy <= radius).colwise().count(), (all.array() <= radius).colwise().count()));
+        BOOST_CHECK_EQUAL((lazy > radius).count(), (all.array() > radius).count());
+        BOOST_CHECK_EQUAL((lazy <= radius).count(), (all.array() <= radius).count());
+      }
+    }
+  }
+}
+
 TEST_CASE(thin_products_are_never_stored) {
   constexpr Index n = 2100;
   const M x = gaussian<double>(n, 3, 1);
@@ -62,7 +82,7 @@ TEST_CASE(thin_products_are_never_stored) {
     const el::GpuMatrix<double> points = x;
     const el::GpuVector<double> w = v;
     const auto k = (-el::lazy_cdist(points, points).array()).exp();
-    BOOST_CHECK_CLOSE((k * (w * w.transpose()).array()).sum(), kernel.cwiseProduct(outer).sum(), 1e-8);
+    BOOST_TEST(std::abs((k * (w * w.transpose()).array()).sum() / kernel.cwiseProduct(outer).sum() - 1) < 1e-10);
     const auto product = points * points.transpose();
     BOOST_CHECK(M(product.array().square().matrix() * w).isApprox(gram.cwiseAbs2() * v));
     BOOST_CHECK(M((2 * product).rowwise().maxCoeff()).isApprox(2 * gram.rowwise().maxCoeff()));

@@ -104,5 +104,6 @@ target_link_libraries(package_sources PRIVATE eigenlift::eigenlift)
 if(TARGET eigenlift_avx2)
   add_test(NAME package/symbols
     COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:eigenlift>
-            "-DKERNELS=$<TARGET_OBJECTS:eigenlift_avx2>;$<TARGET_OBJECTS:eigenlift_avx512>" -P ${package}/symbols.cmake)
+            "-DKERNELS=$<TARGET_OBJECTS:eigenlift_avx2>;$<TARGET_OBJECTS:eigenlift_avx512>;$<TARGET_OBJECTS:eigenlift_avx512_bits>"
+            -P ${package}/symbols.cmake)
 endif()

@@ -28,10 +28,12 @@ class Scratch {
     return memory_ != nullptr;
   }
 
-  void compute(const DistanceJob& job, Index member, const Window& tile) {
+  /// The last two arguments are a DistanceBlock's.
+  void compute(const DistanceJob& job, Index member, const Window& tile, Index* counts = nullptr, double ceiling = 0) {
     auto* const start = static_cast<std::byte*>(memory_.get());
-    kernels().distances(job,
-                        {member, tile.origin.row, tile.origin.col, tile.rows, tile.cols, start, start + point_bytes_});
+    const auto kernel = job.metric.bits > 0 ? kernels().bit_distances : kernels().distances;
+    kernel(job, {member, tile.origin.row, tile.origin.col, tile.rows, tile.cols, start, start + point_bytes_, counts,
+                 ceiling});
   }
 
  private:

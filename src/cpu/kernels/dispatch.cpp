@@ -8,16 +8,19 @@
 namespace eigenlift::detail::cpu {
 namespace {
 
+#define EIGENLIFT_KERNELS(isa, bytes) \
+  (Kernels{#isa, bytes, isa::distances, isa::distances, isa::multiply, isa::rotate, isa::evaluate, isa::traverse})
+
 Kernels choose() {
-  std::vector<Kernels> usable{{"portable", 16, portable::distances, portable::multiply, portable::rotate,
-                               portable::evaluate, portable::traverse}};
+  std::vector<Kernels> usable{EIGENLIFT_KERNELS(portable, 16)};
 #ifdef EIGENLIFT_X86_KERNELS
   __builtin_cpu_init();  // A global matrix can bring us here before the runtime's own constructor has run.
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    usable.push_back({"avx2", 32, avx2::distances, avx2::multiply, avx2::rotate, avx2::evaluate, avx2::traverse});
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
-      usable.push_back(
-          {"avx512", 64, avx512::distances, avx512::multiply, avx512::rotate, avx512::evaluate, avx512::traverse});
+    usable.push_back(EIGENLIFT_KERNELS(avx2, 32));
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
+      usable.push_back(EIGENLIFT_KERNELS(avx512, 64));
+      if (__builtin_cpu_supports("avx512vpopcntdq")) usable.back().bit_distances = avx512_bits::distances;
+    }
   }
 #endif
   const char* variable = std::getenv("EIGENLIFT_CPU_KERNELS");

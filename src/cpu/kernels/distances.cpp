@@ -70,6 +70,7 @@ class BlockKernel {
 
   __attribute__((noinline)) void run() {
     if constexpr (Metric::common) {
+      if (block_.counts != nullptr) return count();
       if (block_.width < tile_cols - 1 && pairs_.x.row_stride == 1 && !pairs_.condensed) return run_unpacked();
     }
     const Index padded_height = divide_up(block_.height, rows) * rows;
@@ -105,6 +106,27 @@ class BlockKernel {
   }
 
  private:
+  __attribute__((noinline)) void count() const {
+    const Index d = pairs_.d;
+    T* const x = reinterpret_cast<T*>(block_.points);
+    T* const y = x + divide_up(block_.height, rows) * rows * d;
+    pack<rows>(pairs_.x, &pairs_.x(block_.row, 0, block_.member), block_.height, d, x);
+    pack<tile_cols>(pairs_.y, &pairs_.y(block_.col, 0, block_.member), block_.width, d, y);
+    for (Index j = block_.width % tile_cols; j > 0 && j < tile_cols; ++j)  // The padding is near nobody.
+      y[block_.width / tile_cols * tile_cols * d + j] = Format<T>::nan;
+
+    const auto ceiling = static_cast<T>(block_.ceiling);
+    for (Index i = 0; i < block_.height; i += rows) {
+      typename Format<T>::Bits found[rows] = {};
+      for (Index j = 0; j < block_.width; j += tile_cols) {
+        Tile tile;
+        take_steps<true>(tile, x + i * d, y + j * d, 0, d);
+        for_each_pair<true>([&](int r, int c) { found[r] += tile.states[c][r] <= ceiling ? 1 : 0; });
+      }
+      for (Index r = 0; r < smaller<Index>(rows, block_.height - i); ++r) block_.counts[i + r] += Index(found[r]);
+    }
+  }
+
   /// With one or two columns, reading the points where they lie takes less than packing them.
   __attribute__((noinline)) void run_unpacked() const {
     const Metric metric = metric_;
@@ -113,15 +135,12 @@ class BlockKernel {
     T* __restrict const totals = parts + height;
     for (Index col = block_.col; col < block_.col + block_.width; ++col) {
       for (Index i = 0; i < height; ++i) parts[i] = totals[i] = 0;
-      for (Index k = 0; k < pairs_.d; ++k) {
-        const T* __restrict const x = &pairs_.x(block_.row, k, block_.member);
-        const T y = pairs_.y(col, k, block_.member);
-        // The runs are too short for the processor to foresee.
-        const T* const ahead = &pairs_.x(block_.row, smaller(k + 8, pairs_.d - 1), block_.member);
-        for (Index i = 0; i < height; i += 64 / sizeof(T)) __builtin_prefetch(ahead + i);
-#pragma omp simd
-        for (Index i = 0; i < height; ++i) metric.step(parts[i], x[i], y);
-        if ((k + 1) % Metric::chunk != 0 && k + 1 < pairs_.d) continue;
+      for (Index start = 0; start < pairs_.d; start += Metric::chunk) {
+        constexpr int streams = 8;  // A core reads memory fastest from several places at once.
+        const Index end = smaller<Index>(start + Metric::chunk, pairs_.d);
+        Index k = start;
+        for (; k + streams <= end; k += streams) step_unpacked<streams>(metric, parts, col, k);
+        for (; k < end; ++k) step_unpacked<1>(metric, parts, col, k);
 #pragma omp simd
         for (Index i = 0; i < height; ++i) metric.fold(totals[i], parts[i]);
       }
@@ -134,6 +153,22 @@ class BlockKernel {
           if (needs_redoing(metric, totals[i], x, y)) redo_distance(job_, block_.row + i, col, block_.member);
         }
       }
+    }
+  }
+
+  template <int Count>
+  EIGENLIFT_HOST_DEVICE void step_unpacked(const Metric& metric, T* __restrict parts, Index col, Index first) const {
+    const T* __restrict const x = &pairs_.x(block_.row, first, block_.member);
+    const Index stride = pairs_.x.col_stride;
+    const Index height = block_.height;
+    T y[Count];
+    for (int k = 0; k < Count; ++k) y[k] = pairs_.y(col, first + k, block_.member);
+#pragma omp simd
+    for (Index i = 0; i < height; ++i) {
+      T part = parts[i];
+      EIGENLIFT_UNROLL
+      for (int k = 0; k < Count; ++k) metric.step(part, x[k * stride + i], y[k]);
+      parts[i] = part;
     }
   }
 
@@ -162,11 +197,16 @@ class BlockKernel {
     }
   }
 
-  /// Adds a chunk to the states, or with `Fresh` starts them. With a function to itself and no aliases, compilers
-  /// keep them in registers.
+  /// With a function to itself and no aliases, compilers keep the states in registers.
   template <bool Fresh>
   __attribute__((noinline)) void accumulate(Tile& __restrict tile, const T* __restrict x, const T* __restrict y,
                                             Index start, Index depth) const {
+    take_steps<Fresh>(tile, x, y, start, depth);
+  }
+
+  /// Adds a chunk to the states, or with `Fresh` starts them.
+  template <bool Fresh>
+  EIGENLIFT_HOST_DEVICE void take_steps(Tile& tile, const T* x, const T* y, Index start, Index depth) const {
     const Metric metric = metric_;
     if constexpr (Fresh) {
       for_each_pair<true>([&](int r, int c) {
@@ -242,8 +282,12 @@ class BlockKernel {
 // Flattening leaves no copy of a metric's constructor for the linker to share between instruction sets.
 __attribute__((flatten)) void distances(const DistanceJob& job, const DistanceBlock& block) {
   with_real(job.out.type, [&](auto tag) {
+#ifdef EIGENLIFT_ONLY_BITS
+    BlockKernel(Boolean<typename decltype(tag)::type>(job.metric), job, block).run();
+#else
     with_metric<typename decltype(tag)::type>(job.metric, job.x.cols,
                                               [&](const auto& metric) { BlockKernel(metric, job, block).run(); });
+#endif
   });
 }
 

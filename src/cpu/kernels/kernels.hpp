@@ -31,6 +31,11 @@ struct DistanceBlock {
   Index width;
   std::byte* points;  ///< Scratch for a chunk of both sides, each rounded up to whole panels.
   std::byte* states;  ///< Scratch for two states a pair, if there is more than one chunk.
+
+  /// If not null, no distance is stored, and each row's number of sums up to `ceiling` is added here. That needs a
+  /// common metric, and at most one chunk.
+  Index* counts = nullptr;
+  double ceiling = 0;
 };
 
 struct Piece;
@@ -42,6 +47,8 @@ struct Kernels {
   const char* name;
   int vector_bytes;
   void (*distances)(const DistanceJob& job, const DistanceBlock& block);
+  /// The same for points that are packed into bits.
+  void (*bit_distances)(const DistanceJob& job, const DistanceBlock& block);
   /// c += alpha a b on one thread. c is column-major, and a and b have a stride of 1.
   void (*multiply)(Number alpha, const View& a, const View& b, const View& c);
   /// (x, y) = (c x + s y, c y − s x).
@@ -69,5 +76,10 @@ EIGENLIFT_DECLARE_KERNELS(portable)
 EIGENLIFT_DECLARE_KERNELS(avx2)
 EIGENLIFT_DECLARE_KERNELS(avx512)
 #undef EIGENLIFT_DECLARE_KERNELS
+
+/// For processors that count the bits of a vector's lanes.
+namespace avx512_bits {
+void distances(const DistanceJob& job, const DistanceBlock& block);
+}
 
 }  // namespace eigenlift::detail::cpu
