@@ -1,4 +1,4 @@
-foreach(name classes drop_in eigenlift index neighbors syntax)
+foreach(name classes clouds drop_in eigenlift index neighbors syntax)
   add_executable(bench_${name} ${name}.cpp)
   target_include_directories(bench_${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(bench_${name} PRIVATE eigenlift::eigenlift png)
@@ -25,5 +25,5 @@ add_native_benchmark(bench_formulas formulas.cpp eigenlift::eigenlift)
 add_native_benchmark(bench_offload_without offload.cpp Eigen3::Eigen)
 add_native_benchmark(bench_offload offload.cpp eigenlift::offload)
 
-add_custom_target(benchmarks DEPENDS bench_classes bench_drop_in bench_eigenlift bench_index
+add_custom_target(benchmarks DEPENDS bench_classes bench_clouds bench_drop_in bench_eigenlift bench_index
                   bench_neighbors bench_syntax bench_eigen bench_formulas bench_offload bench_offload_without)

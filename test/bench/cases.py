@@ -29,6 +29,8 @@ class Case:
         batch = f"{self.count} of " if self.count > 1 else ""
         if batch and self.operation.startswith("lazy"):
             batch = f"in {self.count} MiB, "
+        if self.operation in ("index", "knn_graph", "normals"):
+            batch = f"k = {self.count}, "
         variant = "" if self.variant == "-" else f" {self.variant}"
         return f"{self.operation}{variant}, {self.scalar}, {batch}{sizes}"
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cases
+import clouds
 import distances
 import neighbors
 import peers
@@ -59,6 +60,14 @@ def groups(programs: Path) -> dict[str, tuple[list[Case], list[Column]]]:
         "regression": (syntax.REGRESSION, [expressions, peer("PyTorch", syntax.time_pytorch), eigen]),
         "lazy": (reductions.HEADLINE, [expressions, *lazy_peers]),
         "lazy-others": (reductions.OTHERS, [expressions]),
+        "clouds": (
+            clouds.cases(1_000_000),
+            [program("eigenlift", "bench_clouds"), peer("PyTorch", clouds.time_pytorch)],
+        ),
+        "cpu-clouds": (
+            clouds.cases(100_000),
+            [program("CPU back end", "bench_clouds", "cpu"), peer("FAISS", clouds.time_faiss)],
+        ),
         "linalg": (cases.LINALG, [ours, pytorch]),
         "cpu-distances": (cases.CPU_DISTANCES, [on_cpu, peer("SciPy", peers.time_scipy)]),
         "eigen": (cases.HOST_LINALG, [ours, eigen]),

@@ -4,6 +4,8 @@
 #include <png.h>
 
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
 #include <random>
 
 #include "test/bench/timing.hpp"
@@ -32,6 +34,17 @@ inline Matrix<float> photo_patches(Index count, unsigned seed) {
     patch = lines.block(3 * left, top, 3 * side, side).reshaped().cast<float>() / 255;
   }
   return patches.transpose();
+}
+
+using Cloud = Eigen::Matrix<float, Eigen::Dynamic, 3, Eigen::RowMajor>;
+
+/// A file with three floats for each point.
+inline Cloud read_scan(const std::filesystem::path& path) {
+  Cloud cloud(static_cast<Index>(std::filesystem::file_size(path) / (3 * sizeof(float))), 3);
+  std::ifstream file(path, std::ios::binary);
+  file.exceptions(std::ios::failbit);
+  file.read(reinterpret_cast<char*>(cloud.data()), cloud.size() * Index{sizeof(float)});
+  return cloud;
 }
 
 /// Points of a kind that data.py knows too. One seed gives X and another Y, from the same distribution.

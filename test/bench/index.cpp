@@ -4,7 +4,6 @@
 #include <cstdio>
 #include <eigenlift/eigenlift.hpp>
 #include <filesystem>
-#include <fstream>
 
 #include "test/bench/data.hpp"
 
@@ -19,15 +18,6 @@ namespace {
 
 using Eigen::MatrixXf;
 using Gpu = el::GpuMatrix<float>;
-using Cloud = Eigen::Matrix<float, Eigen::Dynamic, 3, Eigen::RowMajor>;
-
-Cloud read_scan(const std::filesystem::path& path) {
-  Cloud cloud(static_cast<Index>(std::filesystem::file_size(path) / (3 * sizeof(float))), 3);
-  std::ifstream file(path, std::ios::binary);
-  file.exceptions(std::ios::failbit);
-  file.read(reinterpret_cast<char*>(cloud.data()), cloud.size() * Index{sizeof(float)});
-  return cloud;
-}
 
 MatrixXf cloud_of(const std::string& kind, Index n, Index d) {
   MatrixXf x = random_matrix<float>(n, d);
