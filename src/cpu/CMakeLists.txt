@@ -27,7 +27,7 @@ eigenlift_add_unit(eigenlift_cpu linalg/products.cpp linalg/blas.cpp)
 eigenlift_add_unit(eigenlift_cpu device.cpp elementwise.cpp kernels/dispatch.cpp distance/distance.cpp
   distance/nearest.cpp distance/reduce.cpp distance/search.cpp)
 # At -O2, GCC leaves the loops of the simple kernels scalar.
-set_source_files_properties(device.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
+set_source_files_properties(device.cpp PROPERTIES COMPILE_OPTIONS $<$<BOOL:${EIGENLIFT_OPTIMIZE}>:-O3>)
 eigenlift_use_private_eigen(eigenlift_cpu)
 target_sources(eigenlift_cpu PRIVATE linalg/lapack.cpp linalg/openblas.cpp)
 set_source_files_properties(linalg/openblas.cpp PROPERTIES

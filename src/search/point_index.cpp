@@ -8,8 +8,8 @@
 namespace eigenlift::detail {
 namespace {
 
-const Array& array_of(const Array& words) { return words; }
-const Array& array_of(const PointBlock& block) { return block.points(); }
+Array array_of(const Array& words) { return words; }
+Array array_of(const PointBlock& block) { return block.points(); }
 
 /// The parts of the next block: those of the last blocks that are not over twice as large as what follows, which it
 /// removes, and then the new one.

@@ -116,6 +116,13 @@ CPU_DISTANCES = [
     Case("cdist_host", scalar, metric, 2048, 2048, 128) for scalar in ("float", "double") for metric in MAIN_METRICS
 ]
 
+CPU_SPECTRA = [
+    *(square(operation, n) for operation in ("eigh", "svd", "eig") for n in (32, 256, 1024)),
+    square("eigh", 2048),
+    *(square(operation, 1024, "float") for operation in ("eigh", "svd")),
+    Case("svd", "double", "-", 100_000, 16),
+]
+
 LINALG = [
     *(square("matmul", 8192, variant=orders) for orders in ("cc", "cr", "rc", "rr")),
     square("solve_spd", 8192),

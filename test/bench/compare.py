@@ -70,6 +70,7 @@ def groups(programs: Path) -> dict[str, tuple[list[Case], list[Column]]]:
         ),
         "linalg": (cases.LINALG, [ours, pytorch]),
         "cpu-distances": (cases.CPU_DISTANCES, [on_cpu, peer("SciPy", peers.time_scipy)]),
+        "cpu-spectra": (cases.CPU_SPECTRA, [on_cpu, peer("SciPy", peers.time_scipy)]),
         "eigen": (cases.HOST_LINALG, [ours, eigen]),
     }
 

@@ -63,10 +63,15 @@ def fastest(ways: Iterator[Way], judge: Callable[[Tensor], str]) -> str:
 
 def time_scipy(case: Case) -> float:
     import numpy
+    from scipy import linalg
     from scipy.spatial import distance
 
     random = numpy.random.default_rng(0)
     dtype = numpy.float32 if case.scalar == "float" else numpy.float64
+    if case.operation != "cdist_host":
+        a = random.uniform(-1, 1, (case.m, case.n)).astype(dtype).T
+        options = {"full_matrices": False} if case.operation == "svd" else {}
+        return milliseconds(lambda: getattr(linalg, case.operation)(a, **options))
     x, y = (random.uniform(-1, 1, (rows, case.d)).astype(dtype) for rows in (case.n, case.m))
     return milliseconds(lambda: distance.cdist(x, y, case.variant))
 

@@ -30,11 +30,13 @@ TEST_CASE(random_formulas_of_any_length_stay_lazy) {
   using Exact = Eigen::Array<long double, Eigen::Dynamic, Eigen::Dynamic>;
   for (const int length : {12, 40, 200}) {
     std::vector<Exact> exact;
+    exact.reserve(metrics.size() + length);
     for (const Metric& metric : metrics)
       exact.emplace_back(M(el::cdist(x, y, metric)).cast<long double>().array().tanh());
     in_context({0, nullptr, 500'000}, [&] {  // Less than one matrix of distances.
       std::mt19937 random(static_cast<unsigned>(length));
       std::vector<Expression> lazy;
+      lazy.reserve(metrics.size() + length);
       for (const Metric& metric : metrics) lazy.push_back(el::lazy_cdist(x, y, metric).array().tanh());
       for (int step = 0; step < length; ++step) {
         // Written out as a tree, such a formula would double in length every few steps.
