@@ -23,15 +23,24 @@ struct PairTile {
   Value x;
   Value y;
   Value weights;
+  std::vector<double> half_sides = {};  ///< Of a periodic box, into which the points have been wrapped.
 
   /// Coordinate k of each pair's two points.
   std::vector<Value> coordinate(Index k) const {
     return {across(x.through({x.rows(), 1, {0, k}}), y.rows()),
             down(y.through({y.rows(), 1, {0, k}}).transposed(), x.rows())};
   }
+  /// To the nearest image, with the size that the metric gives it. It is 0 where two images are as near.
   Value difference(Index k) const {
     const std::vector<Value> both = coordinate(k);
-    return both[0] - both[1];
+    Value straight = both[0] - both[1];
+    if (half_sides.empty() || std::isinf(half_sides[static_cast<std::size_t>(k)])) return straight;
+    const auto to_wall = [&](const Value& x_k) {
+      return -apply(Op::abs, x_k) + half_sides[static_cast<std::size_t>(k)];
+    };
+    const Value around = to_wall(both[0]) + to_wall(both[1]);
+    const Value size = apply(Op::abs, straight);
+    return apply(Op::sign, straight) * apply(Op::sign, around - size) * apply(Op::min, size, around);
   }
   Value distances(const MetricDefinition& metric) const {
     return cross_distances(operand_of(x), operand_of(y), metric);
@@ -107,7 +116,7 @@ Contribution of_custom(const PairTile& tile, const MetricDefinition& metric) {
 Contribution contribution_of(const PairTile& tile, const MetricDefinition& metric) {
   if (metric.custom) return of_custom(tile, metric);
   if (metric.kind == MetricKind::sqeuclidean) return of_squares(tile);
-  const double p = traits_of(metric).p;
+  const double p = unwrapped_traits_of(metric).p;
   if (p == 0) return [](Index /*k*/, bool /*for_y*/) { return std::nullopt; };
   return p > 0x1p60 ? of_largest(tile, metric) : of_norm(tile, metric, p);
 }
@@ -118,13 +127,14 @@ std::pair<Value, Value> gradients(Device& device, const PairTile& all, const Met
   const std::array sums{allocate(device, ScalarType::float64, all.x.rows(), d, "cdist_gradient: the result"),
                         allocate(device, ScalarType::float64, all.y.rows(), d, "cdist_gradient: the result")};
   for (const Array& sum : sums) fill(device, sum, {});
-  const bool weighs = traits_of(metric).p <= 0x1p60;  // The largest difference only leaves out those of weight 0.
+  const bool weighs =
+      unwrapped_traits_of(metric).p <= 0x1p60;  // The largest difference only leaves out those of weight 0.
   // The distances, the factors, and the parts of a long derivative.
   const Index own_bytes = (metric.custom ? 12 : 5) * size_of(all.x.node->type);
   lazy_tiles(Budget(device), device, all.weights, own_bytes).for_each([&](const Window& window) {
     const auto [row, col] = window.origin;
     const PairTile tile{all.x.through({window.rows, d, {row, 0}}), all.y.through({window.cols, d, {col, 0}}),
-                        all.weights.through(window)};
+                        all.weights.through(window), all.half_sides};
     const Contribution contribution = contribution_of(tile, metric);
     for (Index k = 0; k < d; ++k) {
       for (const bool for_y : {false, true}) {
@@ -138,6 +148,16 @@ std::pair<Value, Value> gradients(Device& device, const PairTile& all, const Met
     }
   });
   return {adopt(sums[0]), adopt(sums[1])};
+}
+
+std::pair<Value, Value> periodic_gradients(Device& device, const PairTile& all, const MetricDefinition& metric) {
+  MetricDefinition unweighted = metric;  // It keeps every coordinate.
+  unweighted.weights = {};
+  const Preparation box(gradient_name, device, unweighted, all.x.node->type, all.x.cols());
+  const auto wrapped = [&](const Value& points) { return adopt(box.prepare(resident(device, points))); };
+  std::vector<double> half_sides(metric.box->begin(), metric.box->end());
+  for (double& side : half_sides) side = widened(box.type(), number(box.type(), side)).real() / 2;
+  return gradients(device, {wrapped(all.x), wrapped(all.y), all.weights, half_sides}, metric);
 }
 
 /// Points scaled to length 1, in double, since the differences of their directions may be far smaller than that.
@@ -196,7 +216,6 @@ std::pair<Value, Value> distance_gradients(const Operand& x, const Operand& y, c
         message(gradient_name, ": W is ", shape(weights), ", but the distances are ", shape(x.rows, y.rows)));
   const MetricTraits traits = traits_of(metric);
   const bool is_cosine = metric.kind == MetricKind::cosine;
-  if (metric.periodic) throw ArgumentError(message(gradient_name, ": takes no periodic metric"));
   if (!is_minkowski_family(metric) && !is_cosine && !metric.custom)
     throw ArgumentError(
         message(gradient_name, ": takes the Minkowski family, cosine and custom metrics, but not ", traits.name));
@@ -211,7 +230,9 @@ std::pair<Value, Value> distance_gradients(const Operand& x, const Operand& y, c
   });
   Device& device = operation.device();
   const PairTile all{store(x), store(y), settled(unstored(value_of(device, weights)))};
-  const auto [dx, dy] = (is_cosine ? cosine_gradients : gradients)(device, all, metric);
+  const auto [dx, dy] = (is_cosine         ? cosine_gradients
+                         : metric.periodic ? periodic_gradients
+                                           : gradients)(device, all, metric);
   return {stored(as(x.type, dx)), stored(as(y.type, dy))};
 }
 

@@ -77,6 +77,22 @@ REAL_TEST_CASE(gradients_match_differences) {
   BOOST_CHECK_EQUAL(el::stats().host_fallbacks, 0U);
 }
 
+REAL_TEST_CASE(gradients_in_a_box_point_to_the_nearest_image) {
+  const Matrix<T> x = gaussian<T>(23, 3, 1) * 2;
+  const Matrix<T> y = gaussian<T>(31, 3, 2) * 2;
+  const Matrix<T> w = gaussian<T>(23, 31, 3);
+  for (const Metric& plain : built_in_metrics()) {
+    if (plain.name() == "cosine") continue;
+    for (const Metric& weighted : {plain, plain.weighted({0.5, 0, 2})}) {
+      const Metric metric = weighted.periodic({1.5, 2, infinity<double>});
+      const auto expected =
+          by_differences(x.template cast<double>(), y.template cast<double>(), w.template cast<double>(), metric);
+      BOOST_CHECK_MESSAGE(agrees(el::cdist_gradient(x, y, w, metric), expected, sizeof(T) == 4 ? 1e-5 : 1e-7),
+                          plain.name());
+    }
+  }
+}
+
 TEST_CASE(pairs_with_no_derivative_contribute_nothing) {
   const M x = gaussian<double>(12, 3, 1);
   const M w = gaussian<double>(12, 12, 2);
