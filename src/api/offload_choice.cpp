@@ -23,11 +23,11 @@ namespace {
 /// Another side must be this many times as fast as Eigen, since the estimates are rough.
 constexpr double margin = 1.4;
 
-/// Null until the environment has been read.
-std::atomic<std::optional<Mode>> chosen_mode{std::nullopt};
+std::atomic<Mode> chosen_mode = Mode::automatic;
+std::atomic<bool> is_mode_chosen = false;  ///< Not until the environment has been read.
 
 Mode current_mode() {
-  if (const std::optional<Mode> mode = chosen_mode) return *mode;
+  if (is_mode_chosen) return chosen_mode;
   const char* const variable = std::getenv("EIGENLIFT_OFFLOAD");
   const std::string_view text = variable == nullptr ? "" : variable;
   const Mode mode = text == "off" ? Mode::off : text == "always" ? Mode::always : Mode::automatic;
@@ -158,6 +158,7 @@ Device* fastest(const Request& request, Baseline baseline) {
 void set_mode(Mode mode) noexcept {
   least_work = mode == Mode::off ? std::numeric_limits<std::size_t>::max() : mode == Mode::always ? 0 : 1 << 20;
   chosen_mode = mode;
+  is_mode_chosen = true;
 }
 
 Device* choose(const Request& request, Baseline baseline) noexcept try {
