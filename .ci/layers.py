@@ -28,7 +28,8 @@ LAYERS: dict[str, list[str]] = {
     "cuda/runtime/": ["src/ops/"],
     "cuda/elementwise/": ["cuda/runtime/"],
     "cuda/linalg/": ["cuda/runtime/", "src/dense/"],
-    "cuda/pairs/": ["cuda/elementwise/", "src/points/"],
+    "cuda/jit/": ["cuda/runtime/"],
+    "cuda/pairs/": ["cuda/elementwise/", "cuda/jit/", "src/points/"],
     "cuda/pairs/direct/": ["cuda/pairs/"],
     TENSOR: ["cuda/pairs/direct/"],
     TENSOR + "mainloop/": [TENSOR],
@@ -45,6 +46,7 @@ LAYERS: dict[str, list[str]] = {
 WITHOUT_TOOLKIT = [
     "src/metrics/dispatch.hpp",
     "src/ops/formulas.hpp",
+    "cuda/pairs/direct/compiled.cuh",
     "cuda/pairs/direct/mainloop.cuh",
     TENSOR + "mainloop/wgmma.cuh",
 ]

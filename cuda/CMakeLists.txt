@@ -42,6 +42,10 @@ eigenlift_add_unit(eigenlift_cuda linalg/handles.cpp linalg/products.cpp linalg/
   linalg/spectra.cpp)
 eigenlift_add_unit(eigenlift_cuda runtime/card.cpp runtime/device_scope.cpp runtime/stream.cpp runtime/transfers.cpp
   elementwise/tail.cpp backend/device.cpp backend/planner.cpp)
+eigenlift_add_unit(eigenlift_cuda jit/compiler.cpp jit/kernel_cache.cpp jit/program.cpp)
+include(${CMAKE_CURRENT_LIST_DIR}/jit/headers.cmake)
+eigenlift_embed_headers(cuda/pairs/direct/compiled.cuh embedded_headers.cpp)
+target_sources(eigenlift_cuda PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp)
 
 # wgmma exists only in sm_90a, whose code runs on no other card.
 if(CMAKE_CUDA_ARCHITECTURES MATCHES "(^|;)(90a?(-real|-virtual)?|all|all-major)(;|$)")

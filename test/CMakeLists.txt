@@ -9,7 +9,7 @@ set(sources
   faults/allocations.cpp faults/endurance.cpp faults/float_modes.cpp faults/forks.cpp faults/scarcity.cpp
   faults/threads.cpp
   host/coefficients.cpp host/placement.cpp host/pointers.cpp host/programs.cpp host/references.cpp
-  lazy/arithmetic.cpp lazy/formulas.cpp lazy/gradients.cpp lazy/lazy.cpp lazy/shortage.cpp
+  lazy/arithmetic.cpp lazy/compiled.cpp lazy/formulas.cpp lazy/gradients.cpp lazy/lazy.cpp lazy/shortage.cpp
   linalg/solvers.cpp linalg/products.cpp linalg/spectra.cpp linalg/least_squares.cpp linalg/iteration.cpp
   linalg/batches.cpp
   tensor/tensor.cpp
@@ -22,6 +22,7 @@ set(oracles distance/oracle.cpp faults/calls.cpp linalg/oracle.cpp syntax/both.c
 if(EIGENLIFT_WITH_CUDA)
   enable_language(CUDA)
   list(APPEND gpu_sources runtime/thrust.cu)
+  set(cpu_sources lazy/generated.cpp)
   set_source_files_properties(faults/endurance.cpp support/card.cpp PROPERTIES
     COMPILE_DEFINITIONS EIGENLIFT_TEST_CUDA INCLUDE_DIRECTORIES "${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES}")
 endif()
@@ -37,13 +38,13 @@ function(add_test_program name)
   target_compile_options(${name} PRIVATE -UNDEBUG $<$<COMPILE_LANGUAGE:CXX>:-O1>
                          "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-diag-suppress=20012,20014>")
 endfunction()
-add_test_program(eigenlift_tests ${sources} ${gpu_sources} ${oracles})
+add_test_program(eigenlift_tests ${sources} ${cpu_sources} ${gpu_sources} ${oracles})
 
 # These are nearly all Eigen's templates, on small matrices.
 set(unoptimized faults/allocations.cpp faults/calls.cpp faults/endurance.cpp faults/threads.cpp host/coefficients.cpp
                 syntax/algorithms.cpp syntax/costs.cpp syntax/members.cpp syntax/operations.cpp syntax/order.cpp
                 syntax/scales.cpp host/references.cpp vocabulary/catalogue.cpp vocabulary/generic.cpp
-                vocabulary/reference.cpp distance/narrow.cpp)
+                vocabulary/reference.cpp distance/narrow.cpp lazy/compiled.cpp)
 if(NOT EIGENLIFT_OPTIMIZE)
   list(APPEND unoptimized ${sources})
 endif()
@@ -55,12 +56,14 @@ function(add_suite name filter)
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\n0 passed, 0 failed, [1-9]" ${ARGN})
 endfunction()
 
-foreach(source IN LISTS sources gpu_sources)
+foreach(source IN LISTS sources cpu_sources gpu_sources)
   cmake_path(GET source STEM suite)
   if(NOT source IN_LIST gpu_sources)
     add_suite(cpu/${suite} cpu/${suite})
   endif()
-  add_suite(cuda/${suite} cuda/${suite})
+  if(NOT source IN_LIST cpu_sources)
+    add_suite(cuda/${suite} cuda/${suite})
+  endif()
 endforeach()
 add_suite(simulated simulated)
 set_tests_properties(cpu/large cuda/large PROPERTIES RESOURCE_LOCK memory)

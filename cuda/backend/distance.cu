@@ -50,8 +50,14 @@ class CudaDistance final : public PortableDistance<Launcher, true> {
     if (pass.types != (x.type == ScalarType::float32 ? TypeSet::floats : TypeSet::reals)) return false;
     if (reduces_by_product(context_, metric, x, y) && reduce_by_product(context_, metric, x, y, pass)) return true;
     if (!reduces_directly(metric, x.type, x.cols)) return false;
-    reduce_directly(context_.stream, context_.device, metric, x, y, pass);
+    reduce_directly(context_, kernels_, metric, x, y, pass);
     return true;
+  }
+
+  std::optional<Array> multiply(const Formula& metric, const View& x, const View& y, const Pass& pass,
+                                const Input& factor) override {
+    if (pass.types == TypeSet::all || !reduces_directly(metric, x.type, x.cols)) return std::nullopt;
+    return multiply_directly(context_, kernels_, metric, x, y, pass, factor);
   }
 
   void normalize(const View& points, PointForm how, const double* root_weights) override {
@@ -80,6 +86,7 @@ class CudaDistance final : public PortableDistance<Launcher, true> {
   }
 
   JobContext context_;
+  KernelCache kernels_{context_.stream};
 };
 
 }  // namespace

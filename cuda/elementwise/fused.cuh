@@ -7,29 +7,10 @@
 
 #include "cuda/elementwise/lanes.cuh"
 #include "cuda/elementwise/tail.hpp"
+#include "cuda/runtime/unrolled.cuh"
 #include "src/ops/reducers.hpp"
 
 namespace eigenlift::detail::gpu {
-
-/// Calls `f(k)` for each k below Count, unrolled so that the arrays that it indexes can live in registers.
-template <int Count, class F>
-__device__ __forceinline__ void repeat(const F& f) {
-#pragma unroll
-  for (int k = 0; k < Count; ++k) f(k);
-}
-
-/// Calls `f(k, from[k])` for `Count` values, which start at an aligned address and are read 16 bytes at a time.
-template <int Count, class T, class F>
-__device__ __forceinline__ void for_each_aligned(const T* from, const F& f) {
-  constexpr int width = 16 / sizeof(T);
-  struct alignas(16) Packet {
-    T values[width];
-  };
-  repeat<Count / width>([&](int p) {
-    const Packet packet = reinterpret_cast<const Packet*>(from)[p];
-    repeat<width>([&](int e) { f(p * width + e, packet.values[e]); });
-  });
-}
 
 /// A Tail's exponential. Squaring the hardware's power of two gives subnormal results too.
 __device__ inline float tail_exponential(float x) {
@@ -85,14 +66,7 @@ struct TailSum {
     };
     tail.exponential ? add_terms([&](T a) { return tail_exponential(a * tail.factor); })
                      : add_terms([](T a) { return a; });
-    repeat<Results>([&](int i) {
-      const double part = sums[i][0] + sums[i][1];
-      if constexpr (sizeof(T) == 4) {  // A double has digits enough for any number of floats.
-        accumulators[i].write(accumulators[i].read(Sum<T>()).high + part);
-      } else {
-        accumulators[i].merge(Sum<T>(), {part, 0});
-      }
-    });
+    repeat<Results>([&](int i) { accumulators[i].add(sums[i][0] + sums[i][1]); });
   }
 
  private:

@@ -6,6 +6,7 @@
 #include "cuda/elementwise/passes.hpp"
 #include "cuda/runtime/launcher.cuh"
 #include "eigenlift/core/errors.hpp"
+#include "src/ops/arrays.hpp"
 #include "src/ops/reducers.hpp"
 #include "src/runtime/array.hpp"
 

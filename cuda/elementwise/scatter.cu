@@ -4,6 +4,7 @@
 
 #include "cuda/elementwise/passes.hpp"
 #include "cuda/runtime/complex_launcher.cuh"
+#include "src/ops/arrays.hpp"
 #include "src/ops/reducers.hpp"
 
 namespace eigenlift::detail::gpu {

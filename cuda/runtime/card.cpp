@@ -45,7 +45,8 @@ Card card_of(int device) {
   const Generation best = generation_of(sm);
   // Data-center GPUs take twice as long over a double as over a float, and the others 32 times or more.
   const bool fast_doubles = attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio) <= 4;
-  Card card{attribute(cudaDevAttrMultiProcessorCount), best.tensor_cores, best.wide_sums, fast_doubles, std::nullopt};
+  Card card{sm,          attribute(cudaDevAttrMultiProcessorCount), best.tensor_cores, best.wide_sums, fast_doubles,
+            std::nullopt};
 
   if (best.tensor_cores == TensorCores::wgmma && !built_with_wgmma) card.tensor_cores = TensorCores::mma;
   if (generation_of(built_for).tensor_cores == TensorCores::none) card.tensor_cores = TensorCores::none;

@@ -17,6 +17,7 @@ struct Card {
     float share(double d) const { return product + static_cast<float>(finish / d); }
   };
 
+  int architecture;  ///< 86 for sm_86.
   int multiprocessors;
   TensorCores tensor_cores;  ///< The best that it has and that this build has code for.
   bool wide_sums;            ///< They keep two bits beyond a float's while they add, not one.

@@ -27,6 +27,9 @@ TileGrid lazy_tiles(const Budget& budget, Device& device, const Value& value, In
 /// back end has none for it.
 bool reduce_in_registers(Device& device, const Value& value, const Ending& ending);
 
+/// The same for a b, in double, where a is lazy and b is not.
+std::optional<Array> multiply_in_registers(Device& device, const Value& a, const Value& b);
+
 /// Ends a lazy value with a reduction.
 void reduce_lazily(Device& device, Value value, Ending ending);
 

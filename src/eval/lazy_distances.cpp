@@ -169,22 +169,43 @@ TileGrid lazy_tiles(const Budget& budget, Device& device, const Value& value, In
   return tiles;
 }
 
-bool reduce_in_registers(Device& device, const Value& value, const Ending& ending) try {
+namespace {
+
+/// Gives `fused(metric, x, y, pass)` a value as one pass over the distances of some points, if it is one.
+template <class Fused>
+auto in_registers(Device& device, const Value& value, const Fused& fused)
+    -> std::invoke_result_t<Fused, const Formula&, const View&, const View&, Pass&> try {
   constexpr Index least_results = 64;  // A thread takes a result, so fewer would leave most of the threads idle.
   const std::optional<Value> distances = sole_lazy_leaf(value);
-  if (!distances || distances->node->op != Op::distance || value.cols() < least_results) return false;
+  if (!distances || distances->node->op != Op::distance || value.cols() < least_results) return {};
   const Node& node = *distances->node;
   if (!device.distance().fuses(preparation_of(device, *distances)->formula(), node.type, node.operands[0].cols()))
-    return false;
+    return {};
   Fusion fusion(device, value, *distances);
-  if (!fusion.complete) return false;
-  fusion.pass.end_with(ending);
+  if (!fusion.complete) return {};
   const BlockPoints points(device, *distances);
-  return device.distance().reduce(points.preparation->formula(), points.down, points.across, fusion.pass);
+  return fused(points.preparation->formula(), points.down, points.across, fusion.pass);
 } catch (const Shortage&) {
   throw;  // Tiles round in another order, which only the limit may choose.
 } catch (const OutOfMemory&) {
-  return false;  // Tiles make do with less.
+  return {};  // Tiles make do with less.
+}
+
+}  // namespace
+
+bool reduce_in_registers(Device& device, const Value& value, const Ending& ending) {
+  return in_registers(device, value, [&](const Formula& metric, const View& x, const View& y, Pass& pass) {
+    pass.end_with(ending);
+    return device.distance().reduce(metric, x, y, pass);
+  });
+}
+
+std::optional<Array> multiply_in_registers(Device& device, const Value& a, const Value& b) {
+  const Operand factor = operand_of(b);
+  return in_registers(device, a.transposed(),
+                      [&](const Formula& metric, const View& x, const View& y, const Pass& pass) {
+                        return device.distance().multiply(metric, x, y, pass, Argument(factor));
+                      });
 }
 
 }  // namespace eigenlift::detail

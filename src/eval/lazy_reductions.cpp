@@ -32,7 +32,7 @@ Value columns_of(const Value& value, Index first, Index count) {
 }
 
 /// One kernel over the distances for each column of b, if they are so few that this beats storing tiles.
-std::optional<Array> multiply_in_registers(Device& device, const Value& a, const Value& b) {
+std::optional<Array> multiply_by_columns(Device& device, const Value& a, const Value& b) {
   const Index most_columns = device.address_space == Device::host ? 2 : 4;
   if (b.cols() > most_columns) return std::nullopt;
   Array product = allocate(device, a.node->type, a.rows(), b.cols(), product_purpose);
@@ -114,7 +114,9 @@ void multiply_lazily(Device& device, Number alpha, const Value& a, const Value& 
   const auto pairs = [](const Value& x) { return x.node->lazy ? x.rows() * x.cols() : 0; };
   if (pairs(b) > pairs(a)) return multiply_lazily(device, alpha, b.transposed(), a.transposed(), beta, to.transposed());
   for (const Value* factor : {&a, &b}) settle_products(device, *factor);
-  if (const auto product = multiply_in_registers(device, a, b)) return add_scaled(device, alpha, *product, beta, to);
+  std::optional<Array> product = b.cols() > 1 && !b.node->lazy ? multiply_in_registers(device, a, b) : std::nullopt;
+  if (!product) product = multiply_by_columns(device, a, b);
+  if (product) return add_scaled(device, alpha, *product, beta, to);
 
   // Some columns of b and of the product are held whole, and a is computed once for each such group.
   const Index column_bytes = (a.rows() + a.cols()) * size_of(wide_type(to.type));

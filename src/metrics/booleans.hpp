@@ -1,6 +1,7 @@
 // The metrics that take each coordinate for true or false.
 #pragma once
 
+#include "src/metrics/formula.hpp"
 #include "src/metrics/protocol.hpp"
 
 namespace eigenlift::detail {

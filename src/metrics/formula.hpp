@@ -3,18 +3,9 @@
 
 #include "eigenlift/core/view.hpp"
 #include "src/metrics/traits.hpp"
+#include "src/metrics/weights.hpp"
 
 namespace eigenlift::detail {
-
-/// A positive weight for each prepared coordinate, in device memory. The pointers are null if there are none.
-struct Weights {
-  const void* values = nullptr;  ///< In the points' scalar type.
-  const double* logs = nullptr;  ///< To base 2.
-  double least_log = 0;
-  double greatest_log = 0;
-  double sum = 0;        ///< Of the values.
-  bool clamped = false;  ///< Some values stand in for weights beyond the scalar's normal numbers.
-};
 
 /// A metric with all that depends on the call worked out. The Preparation that made it owns its tables.
 struct Formula : MetricSpec {

@@ -1,6 +1,7 @@
 // The Mahalanobis distance.
 #pragma once
 
+#include "src/metrics/formula.hpp"
 #include "src/metrics/protocol.hpp"
 
 namespace eigenlift::detail {

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "src/metrics/arithmetic.hpp"
-#include "src/metrics/formula.hpp"
+#include "src/metrics/weights.hpp"
 
 namespace eigenlift::detail {
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/metrics/differences.hpp"
+#include "src/metrics/formula.hpp"
 #include "src/metrics/powers.hpp"
 
 namespace eigenlift::detail {

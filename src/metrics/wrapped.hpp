@@ -1,6 +1,7 @@
 // The metrics of spaces that close on themselves: a periodic box, and a sphere.
 #pragma once
 
+#include "src/metrics/formula.hpp"
 #include "src/metrics/powers.hpp"
 
 namespace eigenlift::detail {

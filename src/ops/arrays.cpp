@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "src/ops/reducers.hpp"
 #include "src/runtime/portable.hpp"
 
 namespace eigenlift::detail {
@@ -57,6 +58,10 @@ void reduce(Device& device, Pass& pass, const Ending& ending) {
     if (pass.rows < pass.cols) pass.transpose();
   }
   device.elementwise().run(device, pass);
+}
+
+Array allocate_accumulators(Device& device, Index count) {
+  return allocate(device, ScalarType::index, sizeof(Accumulator) / sizeof(Index), count, "a reduction's workspace");
 }
 
 double sum_of_squares(Device& device, const View& x) {

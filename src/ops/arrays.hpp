@@ -23,6 +23,9 @@ void store(Device& device, Pass& pass, const View& to);
 /// Ends a program with a reduction. The matrix must not be empty.
 void reduce(Device& device, Pass& pass, const Ending& ending);
 
+/// Room for so many Accumulators, uninitialized.
+Array allocate_accumulators(Device& device, Index count);
+
 /// Σ|x|² over one matrix, which overflows where the squares do. It waits for the answer.
 double sum_of_squares(Device& device, const View& x);
 

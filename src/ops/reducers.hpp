@@ -8,7 +8,6 @@
 #pragma once
 
 #include "src/ops/interpreter.hpp"
-#include "src/runtime/array.hpp"
 
 namespace eigenlift::detail {
 
@@ -232,12 +231,10 @@ struct alignas(16) Accumulator {
     reducer.merge(state, other);
     write(state);
   }
+  /// To a real Sum. A double has digits enough for any number of floats.
+  EIGENLIFT_HOST_DEVICE void add(float part) { write(read(Sum<float>()).high + double{part}); }
+  EIGENLIFT_HOST_DEVICE void add(double part) { merge(Sum<double>(), {part, 0}); }
 };
-
-/// Room for `count` of them, uninitialized.
-inline Array allocate_accumulators(Device& device, Index count) {
-  return allocate(device, ScalarType::index, sizeof(Accumulator) / sizeof(Index), count, "a reduction's workspace");
-}
 
 /// Stores result number k of a pass.
 template <class Reducer>

@@ -5,11 +5,9 @@
 
 #include "eigenlift/core/window.hpp"
 #include "src/metrics/formula.hpp"
+#include "src/ops/input.hpp"
 
 namespace eigenlift::detail {
-
-class Device;
-struct Pass;
 
 /// Distances from each row of x to each row of y, for every member of `out`.
 struct DistanceJob {
@@ -59,6 +57,12 @@ class DistanceBackend {
   /// distance. Returns false, having written nothing, if tiles would serve better. Throws OutOfMemory.
   virtual bool reduce(const Formula& /*metric*/, const View& /*x*/, const View& /*y*/, const Pass& /*pass*/) {
     return false;
+  }
+
+  /// The transpose of such a pass's values times a factor of their type, in double. Null if tiles would serve better.
+  virtual std::optional<Array> multiply(const Formula& /*metric*/, const View& /*x*/, const View& /*y*/,
+                                        const Pass& /*pass*/, const Input& /*factor*/) {
+    return std::nullopt;
   }
 
   /// Both have adjacent rows.

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <map>
+#include <set>
 #include <string_view>
 
 #include "src/runtime/context.hpp"
@@ -14,12 +15,14 @@ namespace {
 class Trace {
  public:
   /// It outlives every global object. Null if none is wanted.
-  static Trace* start() {
-    const char* const variable = std::getenv("EIGENLIFT_TRACE");
-    if (variable == nullptr || *variable == 0 || std::string_view(variable) == "0") return nullptr;
-    static auto* const trace = new Trace();
-    std::atexit([] { trace->print(); });
+  static Trace* get() {
+    static Trace* const trace = start();
     return trace;
+  }
+
+  void add_remark(const std::string& text) {
+    const std::lock_guard lock(mutex_);
+    remarks_.insert(text);
   }
 
   Counters& add_call(const char* operation, bool on_host) {
@@ -37,6 +40,14 @@ class Trace {
     Counters counters;
   };
 
+  static Trace* start() {
+    const char* const variable = std::getenv("EIGENLIFT_TRACE");
+    if (variable == nullptr || *variable == 0 || std::string_view(variable) == "0") return nullptr;
+    static auto* const trace = new Trace();
+    std::atexit([] { trace->print(); });
+    return trace;
+  }
+
   void print() {
     const std::lock_guard lock(mutex_);
     std::fprintf(stderr, "%-28s %10s %10s %10s %10s %10s %10s %10s %10s\n", "eigenlift operation", "calls", "on host",
@@ -48,10 +59,12 @@ class Trace {
                    row.on_host, counts[Count::uploads], mebibytes(Count::bytes_uploaded), counts[Count::downloads],
                    mebibytes(Count::bytes_downloaded), counts[Count::host_fallbacks], counts[Count::waits]);
     }
+    for (const std::string& remark : remarks_) std::fprintf(stderr, "%s\n", remark.c_str());
   }
 
   Mutex mutex_;
   std::map<std::string, Row> rows_;
+  std::set<std::string> remarks_;
 };
 
 }  // namespace
@@ -77,8 +90,12 @@ void Counters::reset() {
 }
 
 Counters* trace_call(const char* operation, bool on_host) {
-  static Trace* const trace = Trace::start();
+  Trace* const trace = Trace::get();
   return trace != nullptr ? &trace->add_call(operation, on_host) : nullptr;
+}
+
+void trace_remark(const std::string& text) {
+  if (Trace* const trace = Trace::get()) trace->add_remark(text);
 }
 
 }  // namespace eigenlift::detail

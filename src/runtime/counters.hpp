@@ -3,6 +3,7 @@
 
 #include <array>
 #include <atomic>
+#include <string>
 
 #include "eigenlift/core/view.hpp"
 
@@ -26,5 +27,8 @@ class Counters {
 
 /// Records a call for the table that is printed at exit, and gives its row. Null unless EIGENLIFT_TRACE is set.
 Counters* trace_call(const char* operation, bool on_host);
+
+/// Adds a line below that table.
+void trace_remark(const std::string& text);
 
 }  // namespace eigenlift::detail

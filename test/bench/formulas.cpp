@@ -17,6 +17,9 @@ void report(const char* name, Index d, const std::function<void()>& work) {
     work();
     el::synchronize();
   };
+  // A GPU compiles a formula once it has worked on it for long enough.
+  const auto warm = std::chrono::steady_clock::now() + std::chrono::seconds(el::backend() == el::Backend::cpu ? 0 : 1);
+  while (std::chrono::steady_clock::now() < warm) finished();
   std::printf("| %s | %td | %.3g |\n", name, d, milliseconds(finished));
   std::fflush(stdout);
 }

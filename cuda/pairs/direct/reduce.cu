@@ -1,9 +1,12 @@
-// A thread keeps a few points of y and their results, and passes over a run of x, which its block stages in
-// shared memory. Points this short need no slabs, and the main loop's would cost more than their distances.
+// Reductions and products of distances between short points: by the kernels of the library, or by one that is compiled
+// for the formula.
 #include <algorithm>
+#include <cmath>
 
 #include "cuda/elementwise/fused.cuh"
 #include "cuda/elementwise/passes.hpp"
+#include "cuda/pairs/direct/compiled.cuh"
+#include "cuda/pairs/direct/compiled_source.hpp"
 #include "cuda/pairs/direct/direct.hpp"
 #include "cuda/runtime/launcher.cuh"
 #include "src/metrics/dispatch.hpp"
@@ -12,12 +15,8 @@
 namespace eigenlift::detail::gpu {
 namespace {
 
-constexpr int threads = 128;
-constexpr int resident_blocks = 4;
-/// Of each side's coordinates in shared memory. With longer points, storing a tile costs little beside computing it.
-constexpr int staged_bytes = 16384;
-/// Partial results for each point of x and y, so that memory grows with the points.
-constexpr Index most_states_each = 16;
+using short_loop::staged_bytes;
+using short_loop::threads;
 
 /// One of several metrics. The chain is most of the kernel's code, so they share a kernel.
 template <class... Metrics>
@@ -32,6 +31,8 @@ class OneOf {
     memcpy(bytes_, &metric, sizeof(metric));
   }
 
+  int which() const { return which_; }
+
   template <class F>
   __device__ __forceinline__ void visit(F f) const {
     int index = 0;
@@ -45,156 +46,152 @@ class OneOf {
 
 template <class T>
 using FusedMetric = OneOf<SquaredEuclidean<T>, Euclidean<T>, Angular<T>, WeightedNorm<T>, Cityblock<T>, Chebyshev<T>>;
-
-template <class T>
-struct ReduceArguments {
-  FusedMetric<T> metric;
-  Strided<const T> x;
-  Strided<const T> y;
-  Index rows;
-  Index cols;
-  int d;
-  int staged;  ///< Points of x at a time.
-  Index run;   ///< Points of x to a block.
-  Accumulator* partial;
-};
-
-/// Whether a pair with this coordinate could be doubtful: too small, or so large that d like it would overflow.
-template <class Metric, class T>
-__device__ bool is_risky(const Metric& metric, T value, int k, int d) {
-  if constexpr (Metric::guarded) {
-    T sum = 0;
-    take_step(metric, sum, value * d, T(), -value * d, T(), weight_of(metric, k));
-    return metric.delicate(value) || metric.doubtful(sum, false);
-  } else {
-    return false;
-  }
-}
-
-/// Copies `count` points, and the last again up to `pitch`, as one row for each coordinate.
-template <class T>
-__device__ bool stage(const ReduceArguments<T>& job, const Strided<const T>& points, Index first, int count, T* to,
-                      int pitch) {
-  bool risky = false;
-  job.metric.visit([&](const auto& metric) {
-    for (int k = 0; k < job.d; ++k) {
-#pragma unroll 4
-      for (int i = threadIdx.x; i < pitch; i += threads) {
-        const T value = __ldg(&points(first + smaller(i, count - 1), k));
-        to[k * pitch + i] = value;
-        risky |= is_risky(metric, value, k, job.d);
-      }
-    }
-  });
-  return risky;
-}
-
-template <class Metric, class T>
-__device__ __noinline__ T finish_with_care(const Metric& metric, const ReduceArguments<T>& job, Index row, Index col,
-                                           T sum) {
-  if (row >= job.rows || col >= job.cols || !metric.doubtful(sum, true)) return metric.finish(sum);
-  return metric.redo({&job.x(row, 0), job.x.col_stride, job.d}, {&job.y(col, 0), job.y.col_stride, job.d});
-}
-
-/// The distances of a strip, and of those beside it that are a block's width apart.
-template <class Metric, class T, int Results, int Lanes>
-__device__ __forceinline__ void measure(const Metric& metric, const ReduceArguments<T>& job, const T* xs, const T* ys,
-                                        Strip strip, bool risky, T (&sums)[Results][Lanes]) {
-  const auto step = [&](int k) {
-    T own[Results];
-    repeat<Results>([&](int i) { own[i] = ys[(k * Results + i) * threads]; });
-    const T weight = weight_of(metric, k);
-    for_each_aligned<Lanes>(xs + k * job.staged, [&](int r, T other) {
-      repeat<Results>([&](int i) { take_step(metric, sums[i][r], other, T(), own[i], T(), weight); });
-    });
-  };
-  step(0);
-#pragma unroll 1
-  for (int k = 1; k < job.d; ++k) step(k);
-
-  if constexpr (Metric::guarded) {
-    if (risky) {
-      T copy[Results * Lanes];  // In memory, so that the calls need not preserve them.
-      repeat<Results * Lanes>([&](int k) { copy[k] = sums[k / Lanes][k % Lanes]; });
-#pragma unroll 1
-      for (int k = 0; k < Results * Lanes; ++k)
-        copy[k] = finish_with_care(metric, job, strip.row + k % Lanes, strip.col + k / Lanes * threads, copy[k]);
-      return repeat<Results * Lanes>([&](int k) { sums[k / Lanes][k % Lanes] = copy[k]; });
-    }
-  }
-  repeat<Results * Lanes>([&](int k) { sums[k / Lanes][k % Lanes] = metric.finish(sums[k / Lanes][k % Lanes]); });
-}
+constexpr const char* fused_names[] = {"SquaredEuclidean", "Euclidean", "Angular",
+                                       "WeightedNorm",     "Cityblock", "Chebyshev"};
 
 template <class T, class Epilogue>
-__global__ __launch_bounds__(threads, resident_blocks) void reduce_kernel(EIGENLIFT_IN_PLACE ReduceArguments<T> job,
-                                                                          EIGENLIFT_IN_PLACE Epilogue epilogue) {
-  constexpr int lanes = Epilogue::lanes;
-  constexpr int width = Epilogue::results * threads;
-  __shared__ __align__(16) T xs[staged_bytes / sizeof(T)];
-  __shared__ T ys[staged_bytes / sizeof(T)];
-  const Index first_col = Index{blockIdx.x} * width;
-  const int cols = smaller<Index>(width, job.cols - first_col);
-  const Index col = first_col + smaller<int>(threadIdx.x, cols - 1);
-  const bool own_risk = stage(job, job.y, first_col, cols, ys, width);
-
-  Accumulator accumulators[Epilogue::results] = {};
-  const Index end = smaller((blockIdx.y + 1) * job.run, job.rows);
-  for (Index row = blockIdx.y * job.run; row < end; row += job.staged) {
-    const int count = smaller<Index>(job.staged, end - row);
-    __syncthreads();
-    const bool risky = (__syncthreads_or(stage(job, job.x, row, count, xs, job.staged)) != 0) | own_risk;
-#pragma unroll 1
-    for (int i = 0; i < count; i += lanes) {
-      const Strip strip{row + i, col, 1, smaller(lanes, count - i)};
-      T distances[Epilogue::results][lanes] = {};
-      job.metric.visit(
-          [&](const auto& metric) { measure(metric, job, xs + i, ys + threadIdx.x, strip, risky, distances); });
-      epilogue.consume(strip, distances, accumulators);
-    }
-  }
-  repeat<Epilogue::results>([&](int i) {
-    if (i * threads + threadIdx.x < cols) job.partial[blockIdx.y * job.cols + col + i * threads] = accumulators[i];
-  });
+__global__ __launch_bounds__(threads, short_loop::resident_blocks) void reduce_kernel(
+    EIGENLIFT_IN_PLACE short_loop::Arguments<T, FusedMetric<T>> job, EIGENLIFT_IN_PLACE Epilogue epilogue,
+    Accumulator* partial) {
+  short_loop::reduce(job, epilogue, partial);
 }
 
-template <class T, class Epilogue>
-void run_with(Stream& stream, Device& device, const FusedMetric<T>& metric, const View& x, const View& y,
-              const Pass& pass, const Epilogue& epilogue) {
-  const auto d = static_cast<int>(x.cols);
-  const int staged = std::min<int>(staged_bytes / sizeof(T) / d / threads, 4) * threads;
-  // Enough waves of blocks that the last costs little, if the memory has room for their states.
-  constexpr Index waves = 12;
-  const Index groups = divide_up(y.rows, Epilogue::results * threads);
-  const Index roomy = Budget(device).share(Use::accumulators) / Index{sizeof(Accumulator)} / y.rows;
-  const Index wanted = std::min({divide_up(waves * resident_blocks * stream.multiprocessors(), groups), roomy,
-                                 (x.rows + y.rows) / y.rows * most_states_each});
-  const Index run = divide_up(divide_up(x.rows, std::max<Index>(wanted, 1)), staged) * staged;
-  const Index splits = divide_up(x.rows, run);
-
-  const Array accumulators = allocate_accumulators(device, splits * y.rows);
-  auto* const partial = static_cast<Accumulator*>(accumulators.data);
-  launch(stream, reduce_kernel<T, Epilogue>, dim3(groups, splits), threads,
-         ReduceArguments<T>{metric, Strided<const T>(x), Strided<const T>(y), x.rows, y.rows, d, staged, run, partial},
-         epilogue);
-  merge_partial(stream, pass, partial, splits);
-}
-
+/// The jobs of one metric on one set of pairs.
 template <class Metric, class T = typename Metric::Scalar>
-void run(Stream& stream, Device& device, const Metric& metric, const View& x, const View& y, const Pass& pass) {
-  if constexpr (std::is_same_v<T, float>) {
-    // With no interpreter, the registers hold several results, which share the loads of x and the branches.
-    const Tail<T> tail(pass);
-    const auto fits = [&](Index results) {
-      return tail.first == 1 && y.rows >= 2 * results * threads &&
-             x.cols * results * threads * size_of(x.type) <= staged_bytes;
-    };
-    if (tail.sums && fits(4))
-      return run_with<T>(stream, device, FusedMetric<T>(metric), x, y, pass, TailSum<T, 4, 16>{tail});
-    if (pass.reduction == Reduction::logsumexp && fits(2))
-      return run_with<T>(stream, device, FusedMetric<T>(metric), x, y, pass, TailLogSumExp<2, 32>{{tail}});
+class ShortPairs {
+ public:
+  ShortPairs(const JobContext& context, KernelCache& kernels, const Metric& metric, const View& x, const View& y,
+             const Pass& pass)
+      : context_(context), kernels_(kernels), metric_(metric), x_(x), y_(y), pass_(pass) {}
+
+  void reduce() const {
+    const Tail<T> tail(pass_);
+    if constexpr (std::is_same_v<T, float>) {
+      // With no interpreter, the registers hold several results, which share the loads of x and the branches.
+      if (tail.is_whole_sum() && holds(4)) return reduce_with(TailSum<T, 4, 16>{tail});
+      if (tail.first == 1 && pass_.reduction == Reduction::logsumexp && holds(2))
+        return reduce_with(TailLogSumExp<2, 32>{{tail}});
+    }
+    if (tail.is_whole_sum() || !sum_compiled()) reduce_with(Chain<T>(pass_));
   }
-  run_with<T>(stream, device, FusedMetric<T>(metric), x, y, pass, Chain<T>(pass));
-}
+
+  std::optional<Array> multiply(const Input& factor) const {
+    constexpr Index steps_of_tiles = 70;  // What the interpreter takes for many columns.
+    const CompiledShape shape = shape_for(pass_, x_.type, most_results(), factor.cols);
+    const Index width = shape.width;
+    const void* const kernel = compiled(shape, std::min(pass_.size * factor.cols, steps_of_tiles));
+    if (kernel == nullptr) return std::nullopt;
+
+    constexpr const char* purpose = "a product of distances";
+    Device& device = context_.device;
+    const Array given = factor.whole(device);
+    Array product = allocate(device, ScalarType::float64, y_.rows, factor.cols, purpose);
+    const Array rows = allocate(device, x_.type, width, round_up(x_.rows, shape.lanes), purpose);
+    const Grid grid = grid_for(shape.results, width * Index{sizeof(double)});
+    const Array partial = allocate(device, product.type, y_.rows * width, grid.blocks.y, purpose);
+    fill(device, rows, {});
+    for (Index first = 0; first < factor.cols; first += width) {
+      const Index count = std::min(width, factor.cols - first);
+      copy(device, given.block(0, first, x_.rows, count).transposed(), rows.block(0, 0, count, x_.rows));
+      fill(device, partial, {});
+      launch_compiled(kernel, grid, partial.data, static_cast<const T*>(rows.data));
+      detail::reduce(device, Pass().read(partial.block(0, 0, y_.rows * count, partial.cols).transposed()),
+                     {Reduction::sum, Nans::win, false, product.block(0, first, y_.rows, count).data});
+    }
+    return product;
+  }
+
+ private:
+  struct Grid {
+    dim3 blocks;
+    int staged;
+    Index run;
+  };
+
+  /// Whether the points of so many results a thread fit, and there are enough of them.
+  bool holds(Index results) const {
+    return y_.rows >= 2 * results * threads && x_.cols * results * threads * size_of(x_.type) <= staged_bytes;
+  }
+  int most_results() const { return sizeof(T) == 4 && holds(4) ? 4 : holds(2) ? 2 : 1; }
+
+  /// Enough waves of blocks that the last costs little, if the memory has room for their states.
+  Grid grid_for(Index results, Index state_bytes) const {
+    constexpr Index waves = 12;
+    constexpr Index most_states_each = 16;  // For each point of x and y, so that memory grows with the points.
+    const int staged = std::min<int>(staged_bytes / sizeof(T) / x_.cols / threads, 4) * threads;
+    const Index groups = divide_up(y_.rows, results * threads);
+    const Index roomy = Budget(context_.device).share(Use::accumulators) / state_bytes / y_.rows;
+    const Index wanted =
+        std::min({divide_up(waves * short_loop::resident_blocks * context_.stream.multiprocessors(), groups), roomy,
+                  (x_.rows + y_.rows) / y_.rows * most_states_each});
+    const Index run = round_up(divide_up(x_.rows, std::max<Index>(wanted, 1)), staged);
+    return {dim3(groups, divide_up(x_.rows, run)), staged, run};
+  }
+
+  template <class Metrics>
+  short_loop::Arguments<T, Metrics> arguments(const Metrics& metric, const Grid& grid) const {
+    return {metric,  Strided<const T>(x_),      Strided<const T>(y_), x_.rows,
+            y_.rows, static_cast<int>(x_.cols), grid.staged,          grid.run};
+  }
+
+  /// `start(grid, partial)` launches the kernel.
+  template <class Start>
+  void reduce_by(Index results, const Start& start) const {
+    const Grid grid = grid_for(results, sizeof(Accumulator));
+    const Array accumulators = allocate_accumulators(context_.device, grid.blocks.y * y_.rows);
+    auto* const partial = static_cast<Accumulator*>(accumulators.data);
+    start(grid, partial);
+    merge_partial(context_.stream, pass_, partial, grid.blocks.y);
+  }
+
+  template <class Epilogue>
+  void reduce_with(const Epilogue& epilogue) const {
+    reduce_by(Epilogue::results, [&](const Grid& grid, Accumulator* partial) {
+      launch(context_.stream, reduce_kernel<T, Epilogue>, grid.blocks, threads,
+             arguments(FusedMetric<T>(metric_), grid), epilogue, partial);
+    });
+  }
+
+  bool sum_compiled() const {
+    if (pass_.reduction != Reduction::sum) return false;
+    const CompiledShape shape = shape_for(pass_, x_.type, most_results());
+    const void* const kernel = compiled(shape, pass_.size);
+    if (kernel != nullptr)
+      reduce_by(shape.results,
+                [&](const Grid& grid, Accumulator* partial) { launch_compiled(kernel, grid, partial, nullptr); });
+    return kernel != nullptr;
+  }
+
+  /// Null if the interpreter is to run the job, in about the time of so many steps for each pair.
+  const void* compiled(CompiledShape shape, Index steps) const {
+    constexpr double least_counted = 200;  // Writing the source of a shorter job would take a part of its time.
+    constexpr double direct_steps_each = 4;
+    const Card card = context_.card();
+    const double microseconds = direct_steps_each * static_cast<double>(steps) * static_cast<double>(x_.rows) *
+                                static_cast<double>(y_.rows) /
+                                (card.direct_rate(sizeof(T) == 4) * card.multiprocessors);
+    const std::optional<bool> forced = context_.paths.compiles;
+    const bool gives_scalars = pass_.type == x_.type || pass_.type == ScalarType::boolean;
+    if (!gives_scalars || !forced.value_or(microseconds >= least_counted)) return nullptr;
+    const char* const metric = fused_names[FusedMetric<T>(metric_).which()];
+    return kernels_.find(compiled_source(metric, x_.type, pass_, shape), forced ? HUGE_VAL : microseconds);
+  }
+
+  void launch_compiled(const void* kernel, const Grid& grid, void* partial, const T* factor) const {
+    CompiledJob<Metric> job{arguments(Only<Metric>{metric_}, grid), pass_, partial, factor};
+    void* argument = &job;
+    const DeviceScope scope(context_.stream.device());
+    check(cudaLaunchKernel(kernel, grid.blocks, threads, &argument, 0, context_.stream.get()), "launching a kernel");
+    if (context_.paths.reports) ++context_.paths.compiled_launches;
+  }
+
+  const JobContext& context_;
+  KernelCache& kernels_;
+  const Metric& metric_;
+  const View& x_;
+  const View& y_;
+  const Pass& pass_;
+};
 
 /// Calls `f(struct)` if the kernel has that metric.
 template <class F>
@@ -214,9 +211,19 @@ bool reduces_directly(const Formula& metric, ScalarType type, Index d) {
   return found && d * size_of(type) * threads <= staged_bytes;
 }
 
-void reduce_directly(Stream& stream, Device& device, const Formula& metric, const View& x, const View& y,
-                     const Pass& pass) {
-  with_fused_metric(metric, x.type, x.cols, [&](const auto& chosen) { run(stream, device, chosen, x, y, pass); });
+void reduce_directly(const JobContext& context, KernelCache& kernels, const Formula& metric, const View& x,
+                     const View& y, const Pass& pass) {
+  with_fused_metric(metric, x.type, x.cols,
+                    [&](const auto& chosen) { ShortPairs(context, kernels, chosen, x, y, pass).reduce(); });
+}
+
+std::optional<Array> multiply_directly(const JobContext& context, KernelCache& kernels, const Formula& metric,
+                                       const View& x, const View& y, const Pass& pass, const Input& factor) {
+  std::optional<Array> product;
+  with_fused_metric(metric, x.type, x.cols, [&](const auto& chosen) {
+    product = ShortPairs(context, kernels, chosen, x, y, pass).multiply(factor);
+  });
+  return product;
 }
 
 }  // namespace eigenlift::detail::gpu

@@ -6,6 +6,7 @@
 #include "cuda/pairs/tensor/prepare/packing.cuh"
 #include "cuda/pairs/tensor/reduce/epilogue.cuh"
 #include "cuda/pairs/tensor/tensor.hpp"
+#include "src/ops/arrays.hpp"
 
 namespace eigenlift::detail::gpu {
 namespace {

@@ -1,0 +1,51 @@
+// What the source of a program calls.
+#pragma once
+
+#include "src/ops/interpreter.hpp"
+
+namespace eigenlift::detail::gpu {
+
+/// Those of a pass's steps, for one coefficient.
+struct Operands {
+  const Pass& pass;
+  Index row;
+  Index col;
+
+  template <class T>
+  __device__ __forceinline__ T constant(int s) const {
+    T value;
+    memcpy(&value, pass.steps[s].constant, sizeof(value));
+    return value;
+  }
+
+  /// A stride that is known to be 0 lets a thread's coefficients share the load.
+  template <class T, bool Down, bool Across>
+  __device__ __forceinline__ HeldAs<T> memory(int s) const {
+    const Step& step = pass.steps[s];
+    const T* const data = static_cast<const T*>(step.data);
+    __builtin_assume(__isGlobal(data));
+    return data[(Down ? row * step.strides.row : 0) + (Across ? col * step.strides.col : 0)];
+  }
+
+  __device__ __forceinline__ float side(int s) const {
+    const Step& step = pass.steps[s];
+    const Index offset = step.offset + row * step.strides.row + col * step.strides.col;
+    return offset < 0 ? -1.0F : offset > 0 ? 1.0F : 0.0F;
+  }
+};
+
+/// Each step rounds, as in the interpreter: an addition must not be fused with the product before it.
+template <Op op, class T>
+__device__ __forceinline__ auto apply_step(T a, T b) {
+  if constexpr (std::is_floating_point_v<T> && (op == Op::add || op == Op::subtract)) {
+    const T term = op == Op::add ? b : -b;
+    if constexpr (sizeof(T) == 4)
+      return __fadd_rn(a, term);
+    else
+      return __dadd_rn(a, term);
+  } else {
+    return static_cast<HeldAs<decltype(formula<op>(a, b))>>(formula<op>(a, b));
+  }
+}
+
+}  // namespace eigenlift::detail::gpu

@@ -1,0 +1,105 @@
+// Formulas that a GPU compiles, against the interpreter and long double.
+#include <random>
+
+#include "test/distance/ranks.hpp"
+
+using namespace test;
+using el::Metric;
+
+namespace {
+
+using Exact = Eigen::Array<long double, Eigen::Dynamic, Eigen::Dynamic>;
+
+/// Runs `body` on the interpreter, and then compiled.
+void both_ways(const std::function<void()>& body) {
+  for (const bool compiles : {false, true}) {
+    BOOST_TEST_INFO_SCOPE((compiles ? "compiled" : "interpreted"));
+    PathOptions forced;
+    forced.compiles = compiles;
+    forced.tensor_cores = false;
+    const bool launched = with_paths(forced, body).compiled_launches > 0;
+    BOOST_CHECK_EQUAL(launched, compiles && el::backend() == el::Backend::cuda);
+  }
+}
+
+/// One step of a random formula. Each keeps values within [−2, 2], and none amplifies an error.
+template <class X>
+X stepped(unsigned choice, const X& a, const X& distances, const X& by_row, const X& by_column) {
+  if (choice == 0) return (a + by_row) / 2;
+  if (choice == 1) return a * by_column / 3;
+  if (choice == 2) return (1 - a).sin() / 2;
+  if (choice == 3) return (by_row < by_column).select(-a, a.abs().min(1));
+  return choice == 4 ? X(((-distances).exp() - a) / 2) : X(a / (1 + distances.sqrt()));
+}
+
+template <class T>
+bool is_near(const Matrix<T>& seen, const Exact& exact, const Exact& sizes) {
+  const long double tolerance = 64 * std::numeric_limits<T>::epsilon();
+  return ((seen.array().template cast<long double>() - exact).abs() <= tolerance * sizes).all();
+}
+
+}  // namespace
+
+REAL_TEST_CASE(random_formulas_sum_and_multiply_as_in_long_double) {
+  using Expression = decltype(el::GpuMatrix<T>().array().abs());
+  struct Job {
+    Index n, m, d, columns;
+    Metric metric;
+  };
+  std::mt19937 random(1);
+  for (const auto& [n, m, d, columns, metric] :
+       {Job{1030, 531, 3, 18, Metric::euclidean()}, Job{515, 1, 9, 2, Metric::cityblock()},
+        Job{70, 1301, 16, 67, Metric::cosine()}, Job{600, 130, 2, 5, Metric::sqeuclidean().weighted({1, 2})}}) {
+    BOOST_TEST_INFO_SCOPE(metric.name());
+    const Matrix<T> x = gaussian<T>(n, d, 1);
+    const Matrix<T> y = gaussian<T>(m, d, 2);
+    const Matrix<T> u = gaussian<T>(n, 1, 3).array().tanh();
+    const Matrix<T> v = gaussian<T>(1, m, 4).array().tanh();
+    const Matrix<T> b = gaussian<T>(m, columns, 5);
+    const auto wide = [](const Matrix<T>& a) { return Exact(a.template cast<long double>()); };
+    const std::array<Exact, 3> exact_leaves{wide(el::cdist(x, y, metric.direct())), wide(u.replicate(1, m)),
+                                            wide(v.replicate(n, 1))};
+    const std::array<Expression, 3> leaves{el::lazy_cdist(x, y, metric).array(),
+                                           el::GpuMatrix<T>(u).replicate(1, m).array(),
+                                           el::GpuMatrix<T>(v).replicate(n, 1).array()};
+    std::vector<Expression> lazy{leaves[0].tanh()};
+    Exact exact = exact_leaves[0].tanh();
+    for (int step = 0; step < 5; ++step) {
+      auto choice = static_cast<unsigned>(random() % 6);
+      if (choice == 3 && step != 1) choice = 4;  // Each use of `a` repeats its steps.
+      lazy.push_back(stepped(choice, lazy.back(), leaves[0], leaves[1], leaves[2]));
+      exact = stepped(choice, exact, exact_leaves[0], exact_leaves[1], exact_leaves[2]);
+    }
+    const auto check = [&, rows = n, cols = m] {
+      BOOST_CHECK(is_near<T>(lazy.back().rowwise().sum(), exact.rowwise().sum(), Exact::Constant(rows, 1, cols)));
+      BOOST_CHECK(is_near<T>(lazy.back().matrix() * b, exact.matrix() * wide(b).matrix(),
+                             wide(b).abs().colwise().sum().replicate(rows, 1)));
+    };
+    m > 1 ? both_ways(check) : check();
+  }
+}
+
+REAL_TEST_CASE(compiled_steps_round_as_stored_ones_do) {
+  Matrix<T> x = gaussian<T>(300, 3, 1);
+  x.row(1) *= std::sqrt(std::numeric_limits<T>::max()) * 4;  // Its squares overflow.
+  const Matrix<T> all = el::cdist(x, x, Metric::euclidean().direct());
+  const el::GpuMatrix<T> thrice = all * T(3.1);
+  const auto lazy = el::lazy_cdist(x, x, Metric::euclidean().direct()).array();
+  both_ways([&] {
+    BOOST_CHECK(same((lazy * T(3.1) - thrice.array()).abs().colwise().sum(), Matrix<T>::Zero(1, 300)));
+    BOOST_CHECK(same((lazy <= all(0, 2)).rowwise().count(), (all.array() <= all(0, 2)).rowwise().count()));
+    const auto whole = lazy.min(9).template cast<Index>().template cast<T>().matrix();
+    const Matrix<T> expected = all.array().min(9).floor().matrix() + Matrix<T>::Identity(300, 300);
+    BOOST_CHECK(
+        same((whole + Matrix<T>::Identity(300, 300)) * Matrix<T>::Ones(300, 6), expected * Matrix<T>::Ones(300, 6)));
+  });
+}
+
+TEST_CASE(an_infinity_spoils_only_its_own_row_of_a_product) {
+  const Matrix<float> x = gaussian<float>(100, 3, 1);
+  const Matrix<float> y = x.topRows(37);  // The last of them ends a strip that is not full.
+  both_ways([&] {
+    const Matrix<float> product = el::lazy_cdist(x, y).array().inverse().matrix() * Matrix<float>::Ones(37, 5);
+    BOOST_CHECK((product.topRows(37).array() == infinity<float>).all() && product.bottomRows(63).allFinite());
+  });
+}
