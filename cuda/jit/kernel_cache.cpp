@@ -50,7 +50,9 @@ const void* KernelCache::find(const std::string& source, double microseconds) {
   static const double compiling = least_work();
   {
     const std::lock_guard lock(mutex_);
-    if ((microseconds_[source] += microseconds) < compiling) return nullptr;
+    double& spent = microseconds_[source];
+    spent += microseconds;
+    if (spent < compiling) return nullptr;
   }
   struct Loaded {
     Mutex mutex;
