@@ -64,7 +64,7 @@ struct Angular : Normalized<T> {
   static constexpr bool common = true;
 
   using Normalized<T>::Normalized;
-  EIGENLIFT_HOST_DEVICE void step(T& sum, T x, T y) const { sum += (x - y) * (x - y); }
+  EIGENLIFT_HOST_DEVICE void step(T& sum, T x, T y) const { add_product(sum, x - y, x - y); }
   EIGENLIFT_HOST_DEVICE T finish(T sum) const { return smaller(sum / 2, T(2)); }
   EIGENLIFT_HOST_DEVICE T ceiling(T distance) const {
     if (distance >= 2 || distance >= this->undefined) return Format<T>::infinity;

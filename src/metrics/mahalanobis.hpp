@@ -27,8 +27,8 @@ struct Mahalanobis : Summed<T> {
 
   EIGENLIFT_HOST_DEVICE void step(State& sums, T x, T x_low, T y, T y_low) const {
     const T difference = (x - y) + (x_low - y_low);
-    sums.squares += difference * difference;
-    sums.overlap += x * y;
+    add_product(sums.squares, difference, difference);
+    add_product(sums.overlap, x, y);
   }
   EIGENLIFT_HOST_DEVICE void fold(State& total, State& part) const {
     carry(total.squares, part.squares);

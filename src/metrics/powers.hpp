@@ -92,7 +92,7 @@ struct SquaredEuclidean : PowerSum<T> {
   static constexpr bool common = true;
 
   explicit SquaredEuclidean(Index d) : PowerSum<T>(2, d) {}
-  EIGENLIFT_HOST_DEVICE void step(T& sum, T x, T y) const { sum += (x - y) * (x - y); }
+  EIGENLIFT_HOST_DEVICE void step(T& sum, T x, T y) const { add_product(sum, x - y, x - y); }
   EIGENLIFT_HOST_DEVICE T redo(Point<T> x, Point<T> y) const {
     const double norm = this->scaled_norm(x, y);
     return T(norm * norm);
@@ -130,7 +130,7 @@ struct WeightedNorm : PowerSum<T> {
 
   EIGENLIFT_HOST_DEVICE void step(T& sum, T x, T y, T weight) const {
     const T difference = magnitude(x - y);
-    sum += difference * (difference * (squares ? weight : T(0)) + (squares ? T(0) : weight));
+    add_product(sum, difference, difference * (squares ? weight : T(0)) + (squares ? T(0) : weight));
   }
   EIGENLIFT_HOST_DEVICE T finish(T sum) const { return root ? square_root(sum) : sum; }
   EIGENLIFT_HOST_DEVICE T ceiling(T distance) const { return this->loose_ceiling(distance, root ? 2 : 1); }
@@ -152,7 +152,7 @@ struct WholeMinkowski : PowerSum<T> {
   explicit WholeMinkowski(Index d) : PowerSum<T>(P, d) {}
   EIGENLIFT_HOST_DEVICE void step(T& sum, T x, T y) const {
     const T square = (x - y) * (x - y);
-    sum += square * (P == 3 ? magnitude(x - y) : square);
+    add_product(sum, square, P == 3 ? magnitude(x - y) : square);
   }
   EIGENLIFT_HOST_DEVICE T finish(T sum) const { return root(sum); }
   EIGENLIFT_HOST_DEVICE T ceiling(T distance) const { return this->loose_ceiling(distance, P); }
@@ -187,7 +187,7 @@ struct Minkowski : PowerSum<T> {
     const T power = two_to_the(sum_of_products(exponent, log.whole, exponent, log.rest));
     // A subnormal or non-finite difference makes the sum infinite, and so doubtful.
     const bool normal = (difference >= Format<T>::smallest) & (difference <= Format<T>::largest);
-    sum += weight * (normal ? power : difference == 0 ? T(0) : Format<T>::infinity);
+    add_product(sum, weight, normal ? power : difference == 0 ? T(0) : Format<T>::infinity);
   }
   EIGENLIFT_HOST_DEVICE T finish(T sum) const { return root(sum); }
   EIGENLIFT_HOST_DEVICE T ceiling(T distance) const { return this->loose_ceiling(distance, exponent); }

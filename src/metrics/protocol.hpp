@@ -1,7 +1,7 @@
 // What the kernels ask of a metric. Each is a small struct that serves both back ends and every form of output.
 //
 // A kernel starts a pair's State at zero, and calls `step` on each coordinate. Every `chunk` coordinates it calls
-// `fold`, and at the end `finish`. Each metric is symmetric to the bit.
+// `fold`, and at the end `finish`. Each metric is symmetric to the bit, so a step adds products with `add_product`.
 #pragma once
 
 #include <cmath>

@@ -23,7 +23,8 @@ struct Canberra : Summed<T> {
     const T scale = magnitude(x) + magnitude(y) > 1 ? T(0x1p-64) : T(0x1p64);
     x *= scale;
     y *= scale;
-    sum += weight * rough_quotient(magnitude(x - y), larger(Format<T>::smallest, magnitude(x) + magnitude(y)));
+    const T size = larger(Format<T>::smallest, magnitude(x) + magnitude(y));
+    add_product(sum, weight, rough_quotient(magnitude(x - y), size));
   }
   EIGENLIFT_HOST_DEVICE bool doubtful(T /*sum*/, bool /*delicate*/) const { return clamped; }
   EIGENLIFT_HOST_DEVICE T redo(Point<T> x, Point<T> y) const {
@@ -50,8 +51,8 @@ struct BrayCurtis : PowerSum<T> {
       : PowerSum<T>(1, d, formula.weights), weights(formula.weights), undefined(T(formula.undefined)) {}
 
   EIGENLIFT_HOST_DEVICE void step(State& sums, T x, T y, T weight) const {
-    sums.apart += weight * magnitude(x - y);
-    sums.together += weight * magnitude(x + y);
+    add_product(sums.apart, weight, magnitude(x - y));
+    add_product(sums.together, weight, magnitude(x + y));
   }
   EIGENLIFT_HOST_DEVICE void fold(State& total, State& part) const {
     carry(total.apart, part.apart);
@@ -94,7 +95,7 @@ struct JensenShannon : Normalized<T> {
     const T below = larger(Format<T>::smallest, 1 - t);
     const T square = t * t;
     const T series = square * (1 + square * (T(1.0 / 6) + square * (T(1.0 / 15) + square * T(1.0 / 28))));
-    sum += (x + y) * (t < near ? series : ln_2 * sum_of_products(above, log_2(above), below, log_2(below)));
+    add_product(sum, x + y, t < near ? series : ln_2 * sum_of_products(above, log_2(above), below, log_2(below)));
   }
   EIGENLIFT_HOST_DEVICE T finish(T sum) const { return smaller(square_root(sum / 4), T{farthest}); }
 

@@ -35,7 +35,8 @@ struct Periodic : PowerSum<T> {
   }
 
   EIGENLIFT_HOST_DEVICE void add(T& sum, T term) const {
-    const T added = sum + term * (squares ? term : T(1));
+    T added = sum;
+    add_product(added, term, squares ? term : T(1));
     sum = largest ? larger_magnitude(sum, term) : added;
   }
   EIGENLIFT_HOST_DEVICE void step(T& sum, T x, T y, T half) const { add(sum, gap(x, y, half)); }
@@ -81,7 +82,7 @@ struct Haversine : Summed<T> {
 
   EIGENLIFT_HOST_DEVICE void step(T& sum, T x, T y, T weight) const {
     const T difference = weight * (x - y);
-    sum += difference * difference;
+    add_product(sum, difference, difference);
   }
   EIGENLIFT_HOST_DEVICE T finish(T sum) const { return T(2 * asin(smaller(sqrt(double{sum}) / 2, 1.0))); }
   /// A chord is shorter than its arc.
