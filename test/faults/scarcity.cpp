@@ -91,8 +91,16 @@ struct OneFailure {
 
 }  // namespace
 
+#if defined(__SANITIZE_ADDRESS__)
+#define EIGENLIFT_ADDRESS_SANITIZER
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define EIGENLIFT_ADDRESS_SANITIZER
+#endif
+#endif
+
 // AddressSanitizer keeps freed memory mapped, and ends the process when it can map no more.
-#ifndef __SANITIZE_ADDRESS__
+#ifndef EIGENLIFT_ADDRESS_SANITIZER
 CPU_TEST_CASE(points_stream_under_a_resource_limit) {
   LargeCalls calls;
   el::release_memory();

@@ -91,13 +91,6 @@ TEST_CASE(blocks_follow_the_storage) {
     of_b *= 7;
     SHOW(a, moved);
 
-    std::vector<Mat> list(2, moved);
-    auto of_last = list[1].col(2);
-    list.reserve(9);
-    list.erase(list.begin());
-    of_last.setOnes();
-    SHOW(list[0], moved);
-
     Like<Mat, 1, 1> one(1);
     Like<Mat, 1, 1> two(2);
     auto of_one = one.col(0);
@@ -113,6 +106,16 @@ TEST_CASE(blocks_follow_the_storage) {
   const auto view = g.col(0);
   g = el::GpuMatrix<double>(2 * host);
   BOOST_CHECK(same(view, 2 * host.col(0)));
+
+  // Eigen's block would read its stride from the matrix that the vector has destroyed.
+  std::vector<el::GpuMatrix<double>> list(2, el::GpuMatrix<double>(host));
+  auto of_last = list[1].col(2);
+  list.reserve(9);
+  list.erase(list.begin());
+  of_last.setOnes();
+  Matrix<double> expected = host;
+  expected.col(2).setOnes();
+  BOOST_CHECK(same(list[0], expected));
 }
 
 TEST_CASE(other_views_stay_with_the_matrix) {
