@@ -10,23 +10,26 @@ namespace eigenlift::detail {
 EIGENLIFT_HOST_DEVICE float magnitude(float x) { return fabsf(x); }
 EIGENLIFT_HOST_DEVICE double magnitude(double x) { return fabs(x); }
 
-/// Adds a b to a sum, in one rounding where the processor can. Every kernel must give a pair the same bits, and a
-/// compiler left to itself fuses differently in each: of a sum's first two products, it may round either.
+/// Adds a b to a sum, in one rounding where the processor can. Every kernel must give a pair the same bits, and Clang,
+/// left to itself, rounds either of a sum's first two products. nvcc fuses all alike, and with a spelled-out fma gives
+/// the tree's kernels up to 40% more registers.
 template <class T>
 EIGENLIFT_HOST_DEVICE void add_product(T& sum, T a, T b) {
-#if defined(__CUDA_ARCH__) || defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+#if !defined(__CUDA_ARCH__) && (defined(__FMA__) || defined(__ARM_FEATURE_FMA))
   sum = std::fma(a, b, sum);
 #else
   sum += a * b;
 #endif
 }
 
-/// a b + c d, with the same bits in every kernel.
+/// a b + c d. Left to itself a compiler fuses either product, and may choose differently for each tiling.
 template <class T>
 EIGENLIFT_HOST_DEVICE T sum_of_products(T a, T b, T c, T d) {
-  T sum = c * d;
-  add_product(sum, a, b);
-  return sum;
+#if defined(__CUDA_ARCH__) || defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+  return std::fma(a, b, c * d);
+#else
+  return a * b + c * d;
+#endif
 }
 
 /// a b, rounded: no compiler fuses it with an addition.
