@@ -1,3 +1,6 @@
+# Clang warns of each simd loop that it leaves scalar, such as those over a pair of counts.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
+
 # Gives a part Eigen under a namespace of its own: the linker would merge inline functions of the same name with the
 # user's, which may be built for another instruction set and allocator.
 function(eigenlift_use_private_eigen part)
@@ -14,9 +17,7 @@ function(eigenlift_add_kernels isa sources)
   eigenlift_use_private_eigen(eigenlift_${isa})
   target_compile_definitions(eigenlift_${isa} PRIVATE EIGENLIFT_ISA=${isa})
   # Never -O0: the standard library's inline functions would be emitted for this instruction set, and shared with all.
-  # Clang warns of each simd loop that it leaves scalar, such as those over a pair of counts.
-  target_compile_options(eigenlift_${isa} PRIVATE $<IF:$<BOOL:${EIGENLIFT_OPTIMIZE}>,-O3,-O1> -ffp-contract=fast
-                                                  $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed> ${ARGN})
+  target_compile_options(eigenlift_${isa} PRIVATE $<IF:$<BOOL:${EIGENLIFT_OPTIMIZE}>,-O3,-O1> -ffp-contract=fast ${ARGN})
   # Every kernel must give a pair the same bits, and some tunings of GCC leave the sums of short loops unfused.
   target_compile_options(eigenlift_${isa} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=avoid-fma-max-bits=0>)
 endfunction()
