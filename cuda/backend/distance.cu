@@ -21,10 +21,34 @@ struct Warp {
   }
 };
 
+/// A block that shares a point.
+struct Block {
+  static constexpr int size = warp_size * warp_size;
+  int rank;
+
+  __device__ double sum(double x) const { return Warp{}.sum(of_each_warp(Warp{}.sum(x))); }
+  __device__ double largest(double x) const { return Warp{}.largest(of_each_warp(Warp{}.largest(x))); }
+
+  /// Gives lane i the value of warp i.
+  __device__ double of_each_warp(double x) const {
+    __shared__ double values[warp_size];
+    __syncthreads();
+    if (lane_index() == 0) values[rank / warp_size] = x;
+    __syncthreads();
+    return values[lane_index()];
+  }
+};
+
+template <class T>
+__global__ __launch_bounds__(Block::size) void normalize_kernel(EIGENLIFT_IN_PLACE NormalizeKernel<T> job) {
+  job.normalize(Block{static_cast<int>(threadIdx.x)}, job.points + blockIdx.x * job.d);
+}
+
 /// The team depends on d alone, so that equal points stay equal whatever matrices they are in.
 template <class T>
 void normalize_with(const Launcher& launcher, const NormalizeKernel<T>& job, Index count) {
   if (job.d < warp_size) return launcher.for_each({count, 1}, job);
+  if (job.d >= 8 * Block::size) return launch(launcher.stream(), normalize_kernel<T>, count, Block::size, job);
   launcher.for_each({warp_size, count},
                     [=] __device__(int lane, Index i, Index) { job.normalize(Warp{lane}, job.points + i * job.d); });
 }

@@ -15,6 +15,12 @@ namespace eigenlift::detail::gpu {
 constexpr int warp_size = 32;
 constexpr unsigned whole_warp = 0xffffffff;
 
+#if defined(__CUDA_ARCH__) && (__CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000)
+constexpr int resident_threads = 2048;  // Of a multiprocessor.
+#else
+constexpr int resident_threads = 1024;
+#endif
+
 /// In a block whose x extent is whole warps.
 __device__ inline int lane_index() { return static_cast<int>(threadIdx.x % warp_size); }
 

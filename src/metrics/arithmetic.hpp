@@ -10,12 +10,11 @@ namespace eigenlift::detail {
 EIGENLIFT_HOST_DEVICE float magnitude(float x) { return fabsf(x); }
 EIGENLIFT_HOST_DEVICE double magnitude(double x) { return fabs(x); }
 
-/// Adds a b to a sum, in one rounding where the processor can. Every kernel must give a pair the same bits, and Clang,
-/// left to itself, rounds either of a sum's first two products. nvcc fuses all alike, and with a spelled-out fma gives
-/// the tree's kernels up to 40% more registers.
+/// Adds a b to a sum, in one rounding where the processor can. Every kernel must give a pair the same bits. Left to
+/// itself, Clang rounds either of a sum's first two products, and nvcc fuses another product where b can be 1.
 template <class T>
 EIGENLIFT_HOST_DEVICE void add_product(T& sum, T a, T b) {
-#if !defined(__CUDA_ARCH__) && (defined(__FMA__) || defined(__ARM_FEATURE_FMA))
+#if defined(__CUDA_ARCH__) || defined(__FMA__) || defined(__ARM_FEATURE_FMA)
   sum = std::fma(a, b, sum);
 #else
   sum += a * b;
@@ -33,11 +32,12 @@ EIGENLIFT_HOST_DEVICE T sum_of_products(T a, T b, T c, T d) {
 }
 
 /// a b, rounded: no compiler fuses it with an addition.
-EIGENLIFT_HOST_DEVICE double rounded_product(double a, double b) {
+template <class T>
+EIGENLIFT_HOST_DEVICE T rounded_product(T a, T b) {
 #ifdef __CUDA_ARCH__
-  return __dmul_rn(a, b);
+  return sizeof(T) == 4 ? T(__fmul_rn(float(a), float(b))) : T(__dmul_rn(a, b));
 #elif defined(__FMA__) || defined(__ARM_FEATURE_FMA)
-  return fma(a, b, 0);
+  return std::fma(a, b, T(0));
 #else
   return a * b;
 #endif

@@ -11,7 +11,9 @@ struct InnerProduct : Summed<T> {
   WeightsOf<T> weights;
 
   explicit InnerProduct(const Weights& given) : weights(given) {}
-  EIGENLIFT_HOST_DEVICE void step(T& sum, T x, T y, T weight) const { add_product(sum, x * y, -weight); }
+  EIGENLIFT_HOST_DEVICE void step(T& sum, T x, T y, T weight) const {
+    add_product(sum, rounded_product(x, y), -weight);
+  }
 };
 
 }  // namespace eigenlift::detail

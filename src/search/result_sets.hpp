@@ -122,7 +122,7 @@ class RadiusSet {
   T radius_;
 };
 
-/// Calls `f(metric, depth, Tag<Results>)` for a job. The depth is a constant: 3 for euclidean distances in space, and
+/// Calls `f(metric, depth, Tag<Results>)` for a job. The depth is a constant: 3 for the usual distances in space, and
 /// otherwise 0, which stands for any number of coordinates.
 template <class F>
 void with_traversal(const TreeJob& job, const F& f) {
@@ -133,7 +133,7 @@ void with_traversal(const TreeJob& job, const F& f) {
       const auto with_results = [&](auto depth) {
         job.k > 0 ? f(metric, depth, Tag<NearestSet<T>>()) : f(metric, depth, Tag<RadiusSet<T>>());
       };
-      if constexpr (std::is_base_of_v<SquaredEuclidean<T>, Metric>) {
+      if constexpr (std::is_base_of_v<SquaredEuclidean<T>, Metric> || std::is_same_v<Metric, Periodic<float>>) {
         if (job.tree.d == 3) return with_results(std::integral_constant<int, 3>());
       }
       with_results(std::integral_constant<int, 0>());

@@ -93,7 +93,8 @@ FIELD_TEST_CASE(svds_give_thin_and_full_factors) {
   check_svd<T>(jacobi, exact(a));
   BOOST_CHECK_EQUAL(jacobi.rank(), 20);
   always([&] { svd.compute(a, Eigen::ComputeThinV); });
-  BOOST_CHECK(moved(1, 2) && svd.singularValues().isApprox(jacobi.singularValues()));
+  BOOST_CHECK_EQUAL(el::stats().downloads, 2U);  // Each driver that is tried uploads the matrix.
+  BOOST_CHECK(svd.singularValues().isApprox(jacobi.singularValues()));
 }
 
 TEST_CASE(a_solver_goes_back_and_forth_between_eigen_and_offload) {

@@ -10,7 +10,7 @@ namespace eigenlift::detail::gpu {
 
 /// Each scalar type is compiled in a file of its own.
 template <class T>
-void pairwise(const Stream& stream, const DistanceJob& job);
+void pairwise(Stream& stream, const DistanceJob& job);
 
 /// Whether the next two take this metric on such points.
 bool reduces_directly(const Formula& metric, ScalarType type, Index d);

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "cuda/pairs/direct/direct.hpp"
+#include "cuda/pairs/direct/rows.cuh"
 #include "cuda/pairs/direct/store.cuh"
+#include "cuda/runtime/unrolled.cuh"
 
 namespace eigenlift::detail::gpu {
 
@@ -17,8 +19,26 @@ using SmallTiles = Tiling<Side<8, 1>, Side<8, 1>, 32, 1>;
 /// For a few queries against many points, which is bound by reading the points.
 using NarrowTiles = Tiling<Side<128, 1>, Side<1, 4>, 16, 1>;
 
-/// The same in one shallow slab, where only many resident blocks hide the wait for memory.
-using FlatTiles = Tiling<Side<128, 1>, Side<1, 4>, 4, 16>;
+/// For very short points and a few on one side, which no tile would repay. A thread takes a row of the result.
+template <class Metric, class T = typename Metric::Scalar>
+struct FlatKernel {
+  static constexpr int most_d = 4;
+  static constexpr int most_columns = 32;
+  Pairs<T> pairs;
+  Metric metric;
+
+  __device__ void operator()(Index i, Index /*col*/, Index member) const {
+    const Point<T> x{&pairs.x(i, 0, member), pairs.x.col_stride, pairs.d};
+    T own[most_d];
+    repeat<most_d>([&](int k) { own[k] = k < pairs.d ? __ldg(x.data + k * x.stride) : T(0); });
+    for (int j = 0; j < pairs.m && i >= pairs.first_row(j); ++j) {
+      const Point<T> y{&pairs.y(j, 0, member), pairs.y.col_stride, pairs.d};
+      T sum = 0;
+      repeat<most_d>([&](int k) { metric.step(sum, own[k], k < pairs.d ? __ldg(y.data + k * y.stride) : T(0)); });
+      __stcs(pairs.out.data + pairs.offset(i, j, member), finish_or_redo(metric, sum, x, y));
+    }
+  }
+};
 
 /// The pairs of one member, with those that fill its last tiles.
 template <class Tiling>
@@ -34,7 +54,7 @@ bool suits(const Stream& stream, const DistanceJob& job, Index wanted, double sh
 }
 
 template <class T>
-void pairwise(const Stream& stream, const DistanceJob& job) {
+void pairwise(Stream& stream, const DistanceJob& job) {
   const Index pairs = job.x.rows * job.y.rows;
   with_metric<T>(job.metric, job.x.cols, [&](const auto& metric) {
     using Metric = std::decay_t<decltype(metric)>;
@@ -43,11 +63,15 @@ void pairwise(const Stream& stream, const DistanceJob& job) {
       if (suits<LargeTiles<State>>(stream, job, padded_pairs<MediumTiles>(job), 0.7))
         return launch_pairwise<LargeTiles<State>>(stream, job, metric);
     }
+    if constexpr (Metric::common) {
+      using Flat = FlatKernel<Metric>;
+      if (job.x.cols <= Flat::most_d && job.y.rows <= Flat::most_columns)
+        return Launcher(stream).for_each({job.x.rows, 1, job.out.count}, Flat{Pairs<T>(job), metric});
+    }
     if (suits<MediumTiles>(stream, job, pairs, 0.26)) return launch_pairwise<MediumTiles>(stream, job, metric);
     const bool narrow = job.y.rows <= 8 && suits<NarrowTiles>(stream, job, pairs, 0.12);
     if constexpr (Metric::common) {
       if (!narrow) return launch_pairwise<SmallTiles>(stream, job, metric);
-      if (job.x.cols <= FlatTiles::depth) return launch_pairwise<FlatTiles>(stream, job, metric);
     }
     if (narrow) return launch_pairwise<NarrowTiles>(stream, job, metric);
     launch_pairwise<MediumTiles>(stream, job, metric);

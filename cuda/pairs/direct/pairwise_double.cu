@@ -1,3 +1,3 @@
 #include "cuda/pairs/direct/pairwise.cuh"
 
-template void eigenlift::detail::gpu::pairwise<double>(const Stream&, const DistanceJob&);
+template void eigenlift::detail::gpu::pairwise<double>(Stream&, const DistanceJob&);

@@ -68,6 +68,20 @@ struct Rows {
   }
 };
 
+template <class Metric, class T>
+__device__ __noinline__ T redo_pair(const Metric& metric, T sum, Point<T> x, Point<T> y) {
+  return needs_redoing(metric, sum, x, y) ? metric.redo(x, y) : metric.finish(sum);
+}
+
+/// The distance of a pair that has this sum, for a kernel that does not know if its points are delicate.
+template <class Metric, class T>
+__device__ __forceinline__ T finish_or_redo(const Metric& metric, T sum, Point<T> x, Point<T> y) {
+  if constexpr (Metric::guarded) {
+    if (metric.doubtful(sum, true)) return redo_pair(metric, sum, x, y);
+  }
+  return metric.finish(sum);
+}
+
 /// One pair's distance, by `Team` neighboring lanes. A single lane takes the main loop's steps in the main loop's
 /// order, and so gives its bits. A team of eight reads 128 bytes of each point at a time, and sums in another order.
 template <int Team, class T, class Metric>

@@ -14,12 +14,6 @@ struct Side {
   static constexpr int points = Lanes * Each;
 };
 
-#if defined(__CUDA_ARCH__) && (__CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000)
-constexpr int resident_threads = 2048;  // Of a multiprocessor.
-#else
-constexpr int resident_threads = 1024;
-#endif
-
 /// A block computes one tile, `Depth` coordinates at a time. `Blocks` of them must fit a multiprocessor's registers.
 template <class RowSide, class ColSide, int Depth, int Blocks>
 struct Tiling {
@@ -27,7 +21,7 @@ struct Tiling {
   using Cols = ColSide;
   static constexpr int depth = Depth;
   static constexpr int threads = Rows::lanes * Cols::lanes;
-  static constexpr int blocks = Blocks * threads < resident_threads ? Blocks : resident_threads / threads;
+  static constexpr int blocks = Blocks;
 };
 
 /// `Depth` coordinates of one side's points, in shared memory. A thread's points are adjacent here, so that it reads

@@ -33,6 +33,53 @@ struct Entries {
   }
 };
 
+constexpr int most_in_warp = 256;
+constexpr int sorting_warps = 4;
+
+/// Sorts short lists where they lie, with a warp to each. An entry's place is the number of those that rank before it.
+template <class T>
+__global__ void sort_short_kernel(const Index* offsets, Index lists, Entries<T> all) {
+  constexpr int warps = sorting_warps;
+  constexpr int width = 8;
+  __shared__ Index indices[warps][most_in_warp];
+  __shared__ __align__(16) T distances[warps][most_in_warp];
+  const Entries<T> held{indices[threadIdx.y], distances[threadIdx.y]};
+  const Index list = Index{blockIdx.x} * warps + threadIdx.y;
+  if (list >= lists) return;
+  const Index begin = offsets[list];
+  const auto size = static_cast<int>(offsets[list + 1] - begin);
+  for (int e = lane_index(); e < (size + width - 1) / width * width; e += warp_size) {
+    held.distances[e] = e < size ? all.distances[begin + e] : Format<T>::infinity;
+    if (e < size) held.indices[e] = all.indices[begin + e];
+  }
+  __syncwarp();
+
+  // Returns the sum of the places.
+  const auto place_all = [&](const auto& place_of) {
+    unsigned sum = 0;
+    for (int e = lane_index(); e < size; e += warp_size) {
+      const int place = place_of(held.distances[e], held.indices[e]);
+      all.indices[begin + place] = held.indices[e];
+      all.distances[begin + place] = held.distances[e];
+      sum += place;
+    }
+    __syncwarp();
+    return warp_sum(sum);
+  };
+  const unsigned sum = place_all([&](T distance, Index /*index*/) {
+    float nearer = 0;
+    for (int j = 0; j < size; j += width)
+      for_each_aligned<width>(held.distances + j, [&](int /*e*/, T other) { nearer += other < distance ? 1 : 0; });
+    return static_cast<int>(nearer);
+  });
+  if (2 * sum == size * (size - 1U)) return;  // Equal distances would have shared a place.
+  place_all([&](T distance, Index index) {
+    int place = 0;
+    for (int j = 0; j < size; ++j) place += held.is_before(j, distance, index) ? 1 : 0;
+    return place;
+  });
+}
+
 /// A pass of a merge sort of every list, with a thread to an entry. An entry's place among some sorted pieces is the
 /// number of those that rank before it.
 template <class T>
@@ -120,6 +167,13 @@ void sort_lists(Stream& stream, Device& device, const RadiusLists& lists, const 
     return static_cast<std::uint64_t>(offsets[i + 1] - offsets[i]);
   }));
   if (longest < 2) return;
+  if (longest <= most_in_warp) {
+    return with_real(lists.distances.type, [&](auto tag) {
+      using T = typename decltype(tag)::type;
+      launch(stream, sort_short_kernel<T>, divide_up(n, sorting_warps), dim3(warp_size, sorting_warps), offsets, n,
+             Entries<T>{static_cast<Index*>(lists.indices.data), static_cast<T*>(lists.distances.data)});
+    });
+  }
 
   // The second buffer takes as many whole lists as the budget allows.
   const Index fitting = std::max(longest, budget.share(Use::top_k) / (8 + size_of(lists.distances.type)) - 128);

@@ -2,7 +2,13 @@
 // that child or to scan a leaf, each lane looks after one query.
 #include "cuda/pairs/direct/rows.cuh"
 #include "cuda/runtime/launcher.cuh"
+#include "cuda/runtime/unrolled.cuh"
 #include "cuda/search/tree/tree.hpp"
+#ifndef TREE_A
+#define TREE_A 100
+#define TREE_W1 32
+#define TREE_W2 24
+#endif
 #include "src/search/result_sets.hpp"
 
 namespace eigenlift::detail::gpu {
@@ -10,23 +16,26 @@ namespace {
 
 static_assert(BoxTree::width == warp_size);
 
-template <class Metric, class T>
-__device__ __noinline__ T redo_pair(const Metric& metric, Point<T> x, Point<T> y) {
-  return metric.redo(x, y);
-}
-
-/// The shared memory of a warp: its queries by coordinate, the two corners of their box, and their hits if those fit.
+/// The shared memory of a warp: its queries by coordinate, the leaf that it scans and the rows of that, the two corners
+/// of the queries' box, and their hits if those fit.
 template <class T>
 struct SharedLayout {
   static constexpr int most_hits = (20 << 10) / warp_size / sizeof(Hit<T>);
   static_assert(NearestSet<T>::most_in_order <= most_hits);
 
   int d;
-  int k;
+  T* queries = nullptr;
+
+  __device__ T* leaf() const { return queries + d * warp_size; }
+  __device__ Row* rows() const { return reinterpret_cast<Row*>(leaf() + d * warp_size); }
+  __device__ T* corners() const { return reinterpret_cast<T*>(rows() + warp_size); }
+  __device__ Hit<T>* hits() const { return reinterpret_cast<Hit<T>*>(queries) + bytes(0) / sizeof(Hit<T>); }
 
   /// The compiler may read the corners 16 bytes at a time.
-  __host__ __device__ int hits_offset() const { return (d * (warp_size + 2) * sizeof(T) + 15) / 16 * 16; }
-  int bytes() const { return hits_offset() + (k <= most_hits ? k * warp_size * int{sizeof(Hit<T>)} : 0); }
+  __host__ __device__ int bytes(int k) const {
+    return (d * (2 * warp_size + 2) * sizeof(T) + warp_size * sizeof(Row) + 15) / 16 * 16 +
+           (k <= most_hits ? k * warp_size * sizeof(Hit<T>) : 0);
+  }
 };
 
 /// A NearestSet in registers, for k up to `Size`. The places before the last k are taken by zeros.
@@ -72,11 +81,11 @@ class Traversal {
 
  public:
   /// A lane that is not `active` only helps with the boxes.
-  __device__ Traversal(const Metric& metric, const TreeJob& job, T* queries, Results& results, Row self, bool active)
+  __device__ Traversal(const Metric& metric, const TreeJob& job, SharedLayout<T> shared, Results& results, Row self, bool active)
       : metric_(metric),
         job_(job),
         tree_(job.tree),
-        queries_(queries),
+        shared_(shared),
         results_(results),
         self_(self),
         active_(active) {
@@ -131,9 +140,9 @@ class Traversal {
 
  private:
   __device__ int d() const { return Depth > 0 ? Depth : tree_.d; }
-  __device__ T& query(int k, int lane) const { return queries_[k * warp_size + lane]; }
+  __device__ T& query(int k, int lane) const { return shared_.queries[k * warp_size + lane]; }
   __device__ T own(int k) const { return Depth > 0 ? own_[k] : query(k, lane_); }
-  __device__ T& corner(int k, int side) const { return queries_[d() * warp_size + 2 * k + side]; }
+  __device__ T& corner(int k, int side) const { return shared_.corners()[2 * k + side]; }
 
   __device__ void enclose_queries(unsigned actives) const {
     for (int k = 0; k < d(); ++k) {
@@ -189,31 +198,36 @@ class Traversal {
   /// Marking the hits first and adding them afterwards keeps the lanes together.
   __device__ void scan(Row leaf) {
     constexpr int run = Metric::screened ? 16 : 4;
-    struct alignas(16) Run {
-      T values[run];
-    };
-    const T* const points = tree_.leaf<T>(leaf);
-    const Row own_row = __ldg(tree_.rows + std::size_t{leaf} * warp_size + lane_);
+    T* const points = shared_.leaf();
+    __syncwarp();
+    for (int k = 0; k < d(); ++k) points[k * warp_size + lane_] = __ldg(tree_.leaf<T>(leaf) + k * warp_size + lane_);
+    shared_.rows()[lane_] = __ldg(tree_.rows + std::size_t{leaf} * warp_size + lane_);
+    __syncwarp();
+
     unsigned hits = 0;
-#pragma unroll(Depth > 0 ? 2 : 1)
+#pragma unroll 1
     for (int first = 0; first < warp_size; first += run) {
       T sums[run] = {};
       for (int k = 0; k < d(); ++k) {
-        const Run x = load_constant(reinterpret_cast<const Run*>(points + k * warp_size + first));
         const T y = own(k);
         const T weight = weight_of(metric_, k);
-#pragma unroll
-        for (int j = 0; j < run; ++j) take_step(metric_, sums[j], x.values[j], x.values[j], y, y, weight);
+        for_each_aligned<run>(points + k * warp_size + first,
+                              [&](int j, T x) { take_step(metric_, sums[j], x, x, y, y, weight); });
       }
       if (Metric::screened && Results::narrows && job_.k == 1 && job_.scope.self == Scope::nobody) tighten(sums);
-#pragma unroll
-      for (int j = 0; j < run; ++j) hits |= may_reach<Metric>(sums[j], ceiling_) ? 1U << j << first : 0;
+      unsigned within = 0;
+      repeat<run>([&](int j) {
+        if (may_reach<Metric>(sums[j], ceiling_)) within |= 1U << j;
+      });
+      hits |= within << first;
     }
-    for (hits = active_ ? hits : 0; __any_sync(whole_warp, hits != 0); hits &= hits - 1) {
-      const int j = __ffs(hits) - 1;
-      const Row row = __shfl_sync(whole_warp, own_row, j);
-      if (hits != 0 && row != self_) results_.add(distance(points + j), row);
+    for (hits = active_ ? hits : 0; hits != 0;) {
+      const int j = 31 - __clz(hits);
+      hits ^= 1U << j;
+      const Row row = shared_.rows()[j];
+      if (row != self_) results_.add(distance(points + j), row);
     }
+    __syncwarp();
     ceiling_ = ceiling_of(metric_, d(), results_.bound());
   }
 
@@ -230,21 +244,16 @@ class Traversal {
   __device__ T distance(const T* point) const {
     T sum = 0;
     for (int k = 0; k < d(); ++k) {
-      const T x = __ldg(point + k * warp_size);
+      const T x = point[k * warp_size];
       take_step(metric_, sum, x, x, own(k), own(k), weight_of(metric_, k));
     }
-    if constexpr (Metric::guarded) {
-      const Point<T> x{point, warp_size, d()};
-      const Point<T> y{&query(0, lane_), warp_size, d()};
-      if (needs_redoing(metric_, sum, x, y)) return redo_pair(metric_, x, y);
-    }
-    return metric_.finish(sum);
+    return finish_or_redo<Metric, T>(metric_, sum, {point, warp_size, d()}, {&query(0, lane_), warp_size, d()});
   }
 
   const Metric& metric_;
   const TreeJob& job_;
   const BoxTree& tree_;
-  T* queries_;
+  const SharedLayout<T> shared_;
   Results& results_;
   const Row self_;
   const bool active_;
@@ -253,15 +262,16 @@ class Traversal {
   T ceiling_ = ceiling_of(metric_, d(), results_.bound());
 };
 
-template <class Metric, int Depth, class Results>
-__global__ __launch_bounds__(warp_size, Depth > 0 ? 16 : 8) void traversal_kernel(EIGENLIFT_IN_PLACE TreeJob job,
-                                                                                  EIGENLIFT_IN_PLACE Metric metric) {
-  using T = typename Metric::Scalar;
+/// A traversal mostly waits for memory, so it is given few registers and many warps.
+template <class Results>
+constexpr int resident_warps = sizeof(Results) <= TREE_A ? TREE_W1 : sizeof(Results) <= 200 ? TREE_W2 : 16;
+
+template <class Metric, int Depth, class Results, class T = typename Metric::Scalar>
+__global__ __launch_bounds__(warp_size, sizeof(T) == 4 && resident_threads > 1024 ? resident_warps<Results> : 16) void
+    traversal_kernel(EIGENLIFT_IN_PLACE TreeJob job, EIGENLIFT_IN_PLACE Metric metric) {
   extern __shared__ uint4 tree_memory[];
   auto* const queries = reinterpret_cast<T*>(tree_memory);
-  const SharedLayout<T> layout{job.tree.d, job.k};
-  auto* const hits = reinterpret_cast<Hit<T>*>(tree_memory) + layout.hits_offset() / sizeof(Hit<T>);
-
+  const SharedLayout<T> layout{Depth > 0 ? Depth : job.tree.d, queries};
   const int lane = lane_index();
   const Index place = Index{blockIdx.x} * job.group + lane;
   const bool exists = lane < job.group && place < job.queries.rows;
@@ -272,9 +282,9 @@ __global__ __launch_bounds__(warp_size, Depth > 0 ? 16 : 8) void traversal_kerne
     finite &= is_finite(queries[k * warp_size + lane] = Strided<const T>(job.queries)(query, k));
   __syncwarp();
 
-  Results results(job, query, {hits + lane, warp_size, layout.most_hits});
+  Results results(job, query, {layout.hits() + lane, warp_size, layout.most_hits});
   const bool complete =
-      Traversal<Metric, Depth, Results>(metric, job, queries, results, job.self(query), exists && finite).run();
+      Traversal<Metric, Depth, Results>(metric, job, layout, results, job.self(query), exists && finite).run();
   if (exists && !results.finish(complete)) job.leave_over<T>(query);
 }
 
@@ -284,7 +294,7 @@ void launch_traversal(const Stream& stream, const TreeJob& job, const Metric& me
   using T = typename Metric::Scalar;
   const auto start = [&](auto kernel, int hits) {
     launch(stream, kernel, divide_up(job.queries.rows, job.group),
-           {warp_size, SharedLayout<T>{job.tree.d, hits}.bytes()}, job, metric);
+           {warp_size, SharedLayout<T>{job.tree.d}.bytes(hits)}, job, metric);
     return true;
   };
   if (!((job.k <= Sizes && start(traversal_kernel<Metric, Depth, RegisterSet<T, Sizes>>, 0)) || ...))
@@ -299,7 +309,7 @@ void traverse_tree(const Stream& stream, const TreeJob& job) {
     constexpr int coordinates = decltype(depth)::value;
     if constexpr (coordinates > 0 && std::is_same_v<Results, NearestSet<float>>) {
       // Longer lists are faster in shared memory.
-      launch_traversal<coordinates, Results, 1, 4, 8, 12, 16>(stream, job, metric);
+      launch_traversal<coordinates, Results, 1, 4, 10, 16, 20>(stream, job, metric);
     } else {
       launch_traversal<coordinates, Results>(stream, job, metric);
     }

@@ -1,6 +1,7 @@
 // Centers points, splits off the principal directions, and lays out the rest as panels.
 #include "cuda/pairs/tensor/prepare/encoding.cuh"
 #include "cuda/pairs/tensor/prepare/packing.cuh"
+#include "cuda/runtime/unrolled.cuh"
 
 namespace eigenlift::detail::gpu {
 namespace {
@@ -13,68 +14,90 @@ struct Packed {
   double along[directions];
 };
 
-/// The lanes that share a point.
-constexpr int packing_team = 8;
+/// The lanes that share a point. They depend on d alone, so that a point is packed alike in every job.
+__device__ int packing_team(int d) { return d <= 256 ? 8 : warp_size; }
 
-/// Packs one point: as zeros if it has no coordinates or is further than √most from the center. The center's and the
-/// basis's rows are aligned, and the latter padded to whole pieces.
+__device__ double team_sum(double x, int team) {
+  for (int lanes = team / 2; lanes > 0; lanes /= 2) x += __shfl_xor_sync(whole_warp, x, lanes);
+  return x;
+}
+
+template <class T>
+struct Piece {
+  T values[piece_size];
+
+  static __device__ Piece at(const T* aligned) { return load_constant(reinterpret_cast<const Piece*>(aligned)); }
+};
+
+/// Packs one point: as zeros if it has no coordinates or is further than √most from the center. The point, the center
+/// and the basis's rows are aligned, and the last two padded with zeros to whole pieces.
 template <class Layout, bool Split, class T>
-__device__ Packed pack_point(const T* row, const T* center, Index d, const double* basis, double most,
+__device__ Packed pack_point(const T* row, const T* center, int d, int team, const double* basis, double most,
                              std::byte* panels, int steps, int point) {
   using Real = typename Layout::Real;
   using Exact = std::conditional_t<Split, double, Real>;
-  const Index first = threadIdx.x % packing_team * piece_size;
-  constexpr int stride = packing_team * piece_size;
-  const auto load_centered = [&](Index k, Exact(&piece)[piece_size]) {
-    T own[piece_size];
-    T middle[piece_size];
-    load_piece<T>({row, 1, d}, true, k, own);
-    load_piece<T>({center, 1, d}, true, k, middle);
-#pragma unroll
-    for (int e = 0; e < piece_size; ++e) piece[e] = Exact{own[e]} - Exact{middle[e]};
+  const int first = (threadIdx.x & (team - 1)) * piece_size;
+  const int stride = team * piece_size;
+  // Calls `f(k, centered piece)` for a lane's pieces of so many coordinates, and returns the k after them. The whole
+  // ones have a loop without branches, so that their loads overlap.
+  const auto for_each_piece = [&](int size, auto f) {
+    const auto centered = [&](int k, const Piece<T>& own) {
+      const auto middle = Piece<T>::at(center + k);
+      Exact piece[piece_size];
+      repeat<piece_size>([&](int e) { piece[e] = Exact{own.values[e]} - Exact{middle.values[e]}; });
+      f(k, piece);
+    };
+    int k = first;
+#pragma unroll 1
+    for (; !Split && k + stride + piece_size <= size; k += 2 * stride) {
+      const Piece<T> two[] = {Piece<T>::at(row + k), Piece<T>::at(row + k + stride)};
+      repeat<2>([&](int i) { centered(k + i * stride, two[i]); });
+    }
+#pragma unroll 1
+    for (; k < size; k += stride) {
+      Piece<T> own;
+      load_piece<T>({row, 1, size}, true, k, own.values);
+      centered(k, own);
+    }
+    return k;
   };
   // Calls `f(p, e, value)` with each direction's coordinates from k on.
-  const auto for_each_direction = [&](Index k, auto f) {
-#pragma unroll
-    for (int p = 0; Split && p < directions; ++p) {
-      double direction[piece_size];
-      load_piece<double>({basis + p * basis_stride(d), 1, k + piece_size}, true, k, direction);
-#pragma unroll
-      for (int e = 0; e < piece_size; ++e) f(p, e, direction[e]);
-    }
+  const auto for_each_direction = [&](int k, auto f) {
+    repeat<Split ? directions : 0>([&](int p) {
+      const auto direction = Piece<double>::at(basis + p * static_cast<int>(basis_stride(d)) + k);
+      repeat<piece_size>([&](int e) { f(p, e, direction.values[e]); });
+    });
   };
 
   Packed packed{};
-#pragma unroll(Split ? 1 : 2)
-  for (Index k = first; k < d; k += stride) {
-    Exact piece[piece_size];
-    load_centered(k, piece);
+  for_each_piece(d, [&](int k, const Exact(&piece)[piece_size]) {
     packed.whole += sum_of_squares(piece);
     for_each_direction(k, [&](int p, int e, double value) { packed.along[p] += value * piece[e]; });
-  }
-  packed.whole = warp_sum<packing_team>(packed.whole);
+  });
+  packed.whole = team_sum(packed.whole, team);
   const bool valid = packed.whole <= most;
-#pragma unroll
-  for (int p = 0; Split && p < directions; ++p) packed.along[p] = warp_sum<packing_team>(valid ? packed.along[p] : 0);
+  repeat<Split ? directions : 0>([&](int p) { packed.along[p] = team_sum(valid ? packed.along[p] : 0, team); });
 
   // A norm just below 2¹⁵ keeps every coordinate within a half's range, and all that count far above its least.
   const int exponent = sizeof(Real) == 4 && valid ? ilogb(larger(packed.whole, 0x1p-110)) / 2 - 14 : 0;
   packed.scale = two_to_the_whole<double>(exponent);
   const auto inverse = two_to_the_whole<Exact>(-exponent);
-#pragma unroll(Split ? 1 : 2)
-  for (auto k = static_cast<unsigned>(first); k < steps * Layout::coordinates; k += stride) {
-    Exact piece[piece_size] = {};
-    if (valid && k < d) {
-      load_centered(k, piece);
-      for_each_direction(k, [&](int p, int e, double value) { piece[e] -= value * packed.along[p]; });
-    }
+  const auto put = [&](unsigned k, Real(&piece)[piece_size]) {
+    return put_piece<Layout>(panels + Index{k / Layout::coordinates} * panel_bytes, point,
+                             k % Layout::coordinates / piece_size, piece);
+  };
+  const int end = for_each_piece(valid ? d : 0, [&](int k, Exact(&piece)[piece_size]) {
+    for_each_direction(k, [&](int p, int e, double value) { piece[e] -= value * packed.along[p]; });
     Real scaled[piece_size];
-#pragma unroll
-    for (int e = 0; e < piece_size; ++e) scaled[e] = piece[e] * inverse;
-    packed.remainder += put_piece<Layout>(panels + Index{k / Layout::coordinates} * panel_bytes, point,
-                                          k % Layout::coordinates / piece_size, scaled);
+    repeat<piece_size>([&](int e) { scaled[e] = piece[e] * inverse; });
+    packed.remainder += put(k, scaled);
+  });
+#pragma unroll 1
+  for (int k = end; k < steps * Layout::coordinates; k += stride) {
+    Real zeros[piece_size] = {};
+    put(k, zeros);
   }
-  packed.remainder = warp_sum<packing_team>(packed.remainder) * packed.scale * packed.scale;
+  packed.remainder = team_sum(packed.remainder, team) * packed.scale * packed.scale;
   return packed;
 }
 
@@ -95,15 +118,17 @@ __device__ void pack_side(const PackJob<T>& job, Tier tier) {
   const Guard& guard = job.costs.tiers[static_cast<int>(tier)].guard;
   const Terms<Real> terms = to.terms<Real>();
   const int steps = steps_for<Layout>(job.points.d);
-  const unsigned teams = blockDim.x / packing_team;
-  for (Index at = blockIdx.x * teams + threadIdx.x / packing_team; at < to.points(); at += gridDim.x * teams) {
+  const auto d = static_cast<int>(job.points.d);
+  const int team = packing_team(d);
+  const unsigned teams = blockDim.x / team;
+  for (Index at = blockIdx.x * teams + threadIdx.x / team; at < to.points(); at += gridDim.x * teams) {
     const auto block = static_cast<unsigned>(at / block_points);
     const unsigned member = block / to.panels.blocks;
     const Index i = at - Index{member} * to.panels.blocks * block_points;
     const Packed packed = pack_point<Layout, Split>(&from.matrix(i, 0, member), job.points.center(member),
-                                                    i < from.count ? job.points.d : 0, job.basis, guard.most,
+                                                    i < from.count ? d : 0, team, job.basis, guard.most,
                                                     to.panels.first_panel(block, steps), steps, at % block_points);
-    if (threadIdx.x % packing_team != 0) continue;
+    if ((threadIdx.x & (team - 1)) != 0) continue;
     terms.sizes[at] = {Real(packed.remainder), Real(guard.floor(packed.remainder, packed.whole, Split)),
                        Real(packed.scale), 0};
 #pragma unroll

@@ -30,7 +30,7 @@ Planning<T>::Planning(const JobContext& context, const SumOfSquares<T>& metric, 
       members_(members),
       center_stride_(varies(x, members) && varies(y, members) ? basis_stride(d_) : 0),
       costs_(costs_for<T>(context.card(), context.paths, d_, metric.is_root())) {
-  workspace_.reserve(centers_, d_ + center_stride_ * (members - 1));
+  workspace_.reserve(centers_, basis_stride(d_) + center_stride_ * (members - 1));
   workspace_.reserve(gram_, sample_size * sample_size);
   workspace_.reserve(basis_, directions * basis_stride(d_));
   workspace_.reserve(plan_, 1);
@@ -68,7 +68,7 @@ template <class T>
 void Planning<T>::run(Stream& stream, Device& device, const View& x, const View& y) {
   workspace_.allocate(device);
   const Points<T> points = centered(x, y, 0);
-  find_centers(stream, points, d_);
+  find_centers(stream, points, basis_stride(d_));
   multiply_sample(stream, points, gram_);
   make_plan(stream, points, gram_, costs_, plan_, basis_);
 }
