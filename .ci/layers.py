@@ -28,7 +28,7 @@ LAYERS: dict[str, list[str]] = {
     "cuda/runtime/": ["src/ops/"],
     "cuda/elementwise/": ["cuda/runtime/"],
     "cuda/linalg/": ["cuda/runtime/", "src/dense/"],
-    "cuda/jit/": ["cuda/runtime/"],
+    "cuda/jit/": ["cuda/elementwise/"],
     "cuda/pairs/": ["cuda/elementwise/", "cuda/jit/", "src/points/"],
     "cuda/pairs/direct/": ["cuda/pairs/"],
     TENSOR: ["cuda/pairs/direct/"],
@@ -47,7 +47,7 @@ WITHOUT_TOOLKIT = [
     "src/metrics/dispatch.hpp",
     "src/ops/formulas.hpp",
     "cuda/pairs/direct/compiled.cuh",
-    "cuda/pairs/direct/mainloop.cuh",
+    "cuda/pairs/direct/custom.cuh",
     TENSOR + "mainloop/wgmma.cuh",
 ]
 

@@ -28,23 +28,26 @@ function(eigenlift_add_cuda_part name)
 endfunction()
 
 eigenlift_add_cuda_part(eigenlift_cuda
-  pairs/direct/pairwise_float.cu pairs/direct/pairwise_double.cu pairs/direct/reduce.cu)
+  pairs/direct/pairwise_float.cu pairs/direct/pairwise_double.cu)
+eigenlift_add_unit(eigenlift_cuda pairs/direct/reduce.cu pairs/direct/custom.cu)
 eigenlift_add_unit(eigenlift_cuda search/select/search_float.cu search/select/search_double.cu search/select/nearest.cu)
-eigenlift_add_unit(eigenlift_cuda search/filter/filter.cu pairs/tensor/reduce/reduction.cu backend/distance.cu)
+eigenlift_add_unit(eigenlift_cuda search/filter/filter.cu search/filter/bits.cu pairs/tensor/reduce/reduction.cu
+  backend/distance.cu)
 eigenlift_add_unit(eigenlift_cuda search/tree/traversal.cu search/tree/lists.cu backend/search.cu)
 eigenlift_add_unit(eigenlift_cuda pairs/tensor/store/distances.cu pairs/tensor/store/redo.cu)
 eigenlift_add_unit(eigenlift_cuda pairs/tensor/prepare/planning.cu pairs/tensor/prepare/packing.cu
   pairs/tensor/prepare/plan.cu pairs/tensor/prepare/sample.cu)
 eigenlift_add_unit(eigenlift_cuda elementwise/passes.cu elementwise/elementwise.cu)
 eigenlift_add_unit(eigenlift_cuda runtime/memory.cu elementwise/scatter.cu linalg/asum.cu linalg/complex_batch.cu
-  linalg/kernels.cu linalg/triangles.cu)
+  linalg/jacobi.cu linalg/kernels.cu linalg/thin_product.cu linalg/triangles.cu)
 eigenlift_add_unit(eigenlift_cuda linalg/handles.cpp linalg/products.cpp linalg/qr.cpp linalg/solvers.cpp
   linalg/spectra.cpp)
 eigenlift_add_unit(eigenlift_cuda runtime/card.cpp runtime/device_scope.cpp runtime/stream.cpp runtime/transfers.cpp
   elementwise/tail.cpp backend/device.cpp backend/planner.cpp)
-eigenlift_add_unit(eigenlift_cuda jit/compiler.cpp jit/kernel_cache.cpp jit/program.cpp)
+eigenlift_add_unit(eigenlift_cuda jit/compiler.cpp jit/kernel_cache.cpp jit/program.cpp
+  pairs/direct/compiled_source.cpp)
 include(${CMAKE_CURRENT_LIST_DIR}/jit/headers.cmake)
-eigenlift_embed_headers(cuda/pairs/direct/compiled.cuh embedded_headers.cpp)
+eigenlift_embed_headers(embedded_headers.cpp cuda/pairs/direct/compiled.cuh cuda/pairs/direct/custom.cuh)
 target_sources(eigenlift_cuda PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp)
 
 # wgmma exists only in sm_90a, whose code runs on no other card.

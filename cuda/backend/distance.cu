@@ -1,7 +1,9 @@
 // Distances on the GPU: each job goes where the planner sends it.
 #include "cuda/backend/areas.hpp"
 #include "cuda/backend/planner.hpp"
+#include "cuda/elementwise/tail.hpp"
 #include "cuda/pairs/direct/direct.hpp"
+#include "cuda/pairs/direct/short_loop.cuh"
 #include "cuda/pairs/direct/slices.cuh"
 #include "cuda/pairs/tensor/tensor.hpp"
 #include "src/points/normalize.hpp"
@@ -70,19 +72,30 @@ class CudaDistance final : public PortableDistance<Launcher, true> {
     return reduces_directly(metric, type, d) || (type == ScalarType::float32 && allows_product(metric));
   }
 
-  bool reduce(const Formula& metric, const View& x, const View& y, const Pass& pass) override {
+  std::size_t most_leaves() const override { return short_loop::most_sets; }
+
+  bool reduce(const DistanceLeaves& leaves, const Pass& pass) override {
+    const auto& [metric, x, y] = leaves.front();
     if (pass.types != (x.type == ScalarType::float32 ? TypeSet::floats : TypeSet::reals)) return false;
-    if (reduces_by_product(context_, metric, x, y) && reduce_by_product(context_, metric, x, y, pass)) return true;
-    if (!reduces_directly(metric, x.type, x.cols)) return false;
-    reduce_directly(context_, kernels_, metric, x, y, pass);
-    return true;
+    if (!by_product(leaves, pass)) return reduce_directly(context_, kernels_, leaves, pass, true);
+    // Interpreting a longer program costs more than tensor cores save on short points.
+    const bool is_long = pass.size > 3 && !Tail<float>(pass).is_whole_sum();
+    return (is_long && reduce_directly(context_, kernels_, leaves, pass, false)) ||
+           reduce_by_product(context_, metric, x, y, pass) || reduce_directly(context_, kernels_, leaves, pass, true);
   }
 
-  std::optional<Array> multiply(const Formula& metric, const View& x, const View& y, const Pass& pass,
-                                const Input& factor) override {
-    if (pass.types == TypeSet::all || !reduces_directly(metric, x.type, x.cols)) return std::nullopt;
-    return multiply_directly(context_, kernels_, metric, x, y, pass, factor);
+  std::optional<Array> multiply(const DistanceLeaves& leaves, const Pass& pass, const Factor& factor) override {
+    if (pass.types == TypeSet::all) return std::nullopt;
+    // Reductions of a Tail need no compiling, and on tensor cores they beat one direct pass for a few columns.
+    Pass sum = pass;
+    sum.reduction = Reduction::sum;
+    if (factor.summand == Summand::row && factor.rows.cols <= (by_product(leaves, sum) ? 2 : 1) &&
+        Tail<float>(sum).is_whole_sum())
+      return std::nullopt;
+    return multiply_directly(context_, kernels_, leaves, pass, factor);
   }
+
+  bool pairwise_custom(const DistanceJob& job) override { return gpu::pairwise_custom(context_, kernels_, job); }
 
   void normalize(const View& points, PointForm how, const double* root_weights) override {
     with_real(points.type, [&](auto tag) {
@@ -92,6 +105,11 @@ class CudaDistance final : public PortableDistance<Launcher, true> {
   }
 
  private:
+  bool by_product(const DistanceLeaves& leaves, const Pass& pass) const {
+    const auto& [metric, x, y] = leaves.front();
+    return leaves.size() == 1 && reduces_by_product(context_, metric, x, y, Tail<float>(pass).is_whole_sum());
+  }
+
   /// Returns false if the tensor cores decline the job.
   bool run(const DistanceJob& job, DistancePath path) {
     if (path.slices == 1 && path.tensor_cores) return store_by_product(context_, job);

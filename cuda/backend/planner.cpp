@@ -11,6 +11,8 @@ namespace {
 
 /// With fewer coordinates, writing the result takes most of the direct kernel's time.
 constexpr Index least_product_d = 32;
+/// A sum writes nothing, but with fewer coordinates than this the guard doubts too many pairs.
+constexpr Index least_summed_d = 20;
 /// The bounds on underflow assume it.
 constexpr Index most_product_d = 1 << 20;
 /// With fewer coordinates, a block is done before the launches that slices need.
@@ -98,8 +100,8 @@ class Costs {
 /// The data may send a product's pairs to the direct kernel after all, so it must promise to save an eighth.
 constexpr double product_handicap = 1.15;
 
-bool product_suits(const JobContext& context, const Formula& metric, const View& x) {
-  const bool sizes = x.cols <= most_product_d && (x.cols >= least_product_d || context.paths.tensor_cores == true);
+bool product_suits(const JobContext& context, const Formula& metric, const View& x, Index least_d = least_product_d) {
+  const bool sizes = x.cols <= most_product_d && (x.cols >= least_d || context.paths.tensor_cores == true);
   return can_multiply(context, metric) && sizes && (is_single(x.type) || context.stream.card().fast_doubles);
 }
 
@@ -132,8 +134,9 @@ DistancePath plan_distances(const JobContext& context, const DistanceJob& job, b
   return best;
 }
 
-bool reduces_by_product(const JobContext& context, const Formula& metric, const View& x, const View& y) {
-  if (!is_single(x.type) || !product_suits(context, metric, x)) return false;
+bool reduces_by_product(const JobContext& context, const Formula& metric, const View& x, const View& y, bool is_tail) {
+  if (!is_single(x.type) || !product_suits(context, metric, x, is_tail ? least_summed_d : least_product_d))
+    return false;
   const Costs costs(context.stream.card(), x, y, 1);
   const bool fills_card = !allows_slices(metric, x.cols) || costs.slices(true) == 1;  // Or stored tiles are sliced.
   return context.paths.tensor_cores.value_or(fills_card && product_handicap * costs.of({true}) < costs.of({false}));
@@ -141,6 +144,8 @@ bool reduces_by_product(const JobContext& context, const Formula& metric, const 
 
 bool can_filter(const JobContext& context, const Formula& metric) {
   Formula unweighted = metric;
+  if (metric.kind == MetricKind::inner_product && metric.weights.values == nullptr)
+    unweighted.kind = MetricKind::sqeuclidean;
   unweighted.weights = {};
   if (metric.kind == MetricKind::seuclidean) unweighted.kind = MetricKind::euclidean;
   return can_multiply(context, unweighted) && !metric.weights.clamped;
@@ -156,6 +161,16 @@ bool searches_by_filter(const JobContext& context, const NeighborJob& job) {
                         ? (n + 8) * size >= least_packed_work
                         : n >= least_filtered_queries && job.queries.cols >= least_d && n * size >= least_work;
   return can_filter(context, job.metric) && filter_takes(job) && context.paths.tensor_cores.value_or(pays);
+}
+
+bool filters_bits(const JobContext& context, const NeighborJob& job) {
+  constexpr Index least_queries = 512;  // Unpacking a point takes as long as half as many direct pairs.
+  constexpr double least_pairs = 1e8;
+  Formula squares = job.metric;
+  squares.kind = MetricKind::sqeuclidean;
+  const double pairs = static_cast<double>(job.queries.rows) * static_cast<double>(job.points.rows);
+  return job.metric.kind == MetricKind::hamming && job.metric.bits > 0 && can_multiply(context, squares) &&
+         context.paths.tensor_cores.value_or(job.queries.rows >= least_queries && pairs >= least_pairs);
 }
 
 SearchCosts search_costs(const JobContext& context, const Formula& metric, const View& points) {

@@ -19,10 +19,11 @@ bool is_always_direct(const Formula& metric, Index d);
 bool allows_product(const Formula& metric);
 
 DistancePath plan_distances(const JobContext& context, const DistanceJob& job, bool tensor_cores = true);
-bool reduces_by_product(const JobContext& context, const Formula& metric, const View& x, const View& y);
+bool reduces_by_product(const JobContext& context, const Formula& metric, const View& x, const View& y, bool is_tail);
 /// Whether a search in this metric may filter on tensor cores.
 bool can_filter(const JobContext& context, const Formula& metric);
 bool searches_by_filter(const JobContext& context, const NeighborJob& job);
+bool filters_bits(const JobContext& context, const NeighborJob& job);
 SearchCosts search_costs(const JobContext& context, const Formula& metric, const View& points);
 
 }  // namespace eigenlift::detail::gpu

@@ -26,6 +26,7 @@ class CudaSearch final : public PortableSearch<Launcher> {
   }
 
   void nearest(const NeighborJob& job) override {
+    if (filters_bits(context_, job) && search_bits_by_filter(context_, job)) return;
     searches_by_filter(context_, job) ? search_by_filter(context_, job)
                                       : search_directly(context_.stream, context_.device, job);
   }

@@ -12,11 +12,8 @@
 
 namespace eigenlift::detail::gpu {
 
-/// A Tail's exponential. Squaring the hardware's power of two gives subnormal results too.
-__device__ inline float tail_exponential(float x) {
-  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x * x;
-}
+/// A Tail's exponential.
+__device__ inline float tail_exponential(float x) { return elementary::power_of_four(x); }
 __device__ inline double tail_exponential(double x) { return formula<Op::exp>(x, x); }
 
 /// Calls `f(map)` with the function of x that a step is, unless it is an addition.

@@ -4,6 +4,7 @@
 
 #include "cuda/elementwise/passes.hpp"
 #include "cuda/runtime/complex_launcher.cuh"
+#include "cuda/runtime/unrolled.cuh"
 #include "src/ops/arrays.hpp"
 #include "src/ops/reducers.hpp"
 
@@ -26,40 +27,52 @@ struct StartsKernel {
 /// Sums the rows of each index, given the indices in order. It goes in two rounds, so that no call has a long way to
 /// go however the rows are shared out: first over chunks that have one index throughout, and then over each result.
 struct ScatterKernel {
+  static constexpr int width = 4;
   const Index* indices;  ///< Ascending.
   const Index* order;    ///< The row that each came from.
   const Index* starts;   ///< The first place of each index, and then `size`.
   Index size;
-  Index chunk;
+  Index cols;
+  int log_chunk;
   void* chunk_sums;  ///< Column by column, for the whole chunks.
-  bool first_round;
+  bool first_round = true;
+  Index chunk = Index{1} << log_chunk;
 
+  /// A call takes `width` columns, which share the loads of the indices.
   template <class T, class State = typename Sum<T>::State>
-  __device__ void operator()(Strided<T> from, Strided<T> to, Index i, Index j, Index /*member*/) const {
-    State* const sums = static_cast<State*>(chunk_sums) + j * (size / chunk);
+  __device__ void operator()(Strided<T> from, Strided<T> to, Index i, Index group, Index /*member*/) const {
     Index begin = first_round ? i * chunk : starts[i];
     const Index end = first_round ? begin + chunk : starts[i + 1];
     if (first_round && indices[begin] != indices[end - 1]) return;
 
-    constexpr int batch = 4;  // Loads in flight.
+    const auto col = [&](int c) { return smaller(group * width + c, cols - 1); };
+    const auto chunk_sum = [&](Index place, int c) -> State& {
+      return static_cast<State*>(chunk_sums)[(place >> log_chunk) + col(c) * (size >> log_chunk)];
+    };
     const Sum<T> sum;
-    State state{};
+    State states[width] = {};
     while (begin < end) {
       const Index to_boundary = chunk - (begin & (chunk - 1));
       if (!first_round && to_boundary == chunk && end - begin >= chunk) {
-        sum.merge(state, sums[begin / chunk]);
+        repeat<width>([&](int c) { sum.merge(states[c], chunk_sum(begin, c)); });
         begin += chunk;
       } else {
-        const auto count = static_cast<int>(smaller<Index>(batch, smaller(end - begin, to_boundary)));
-        sum.merge(state, sum.template of<batch>([&](int r) { return from(order[begin + r], j); }, count));
-        begin += count;
+        const bool two = smaller(end - begin, to_boundary) > 1;
+        const Index rows[] = {order[begin], two ? order[begin + 1] : 0};
+        T terms[width][2];
+        repeat<2 * width>(
+            [&](int e) { terms[e / 2][e % 2] = e % 2 == 0 || two ? from(rows[e % 2], col(e / 2)) : T(0); });
+        repeat<width>([&](int c) { sum.merge(states[c], sum.template of<2>([&](int r) { return terms[c][r]; }, 2)); });
+        begin += two ? 2 : 1;
       }
     }
-    if (first_round) {
-      sums[i] = state;
-    } else {
-      to(i, j) = sum.result(state);
-    }
+    repeat<width>([&](int c) {
+      if (first_round) {
+        chunk_sum(i * chunk, c) = states[c];
+      } else {
+        to(i, col(c)) = sum.result(states[c]);
+      }
+    });
   }
 };
 
@@ -96,14 +109,15 @@ void scatter_add(Stream& stream, Device& device, const View& from, const View& i
   auto* const places = static_cast<Index*>(starts.data);
   launcher.for_each(extent_of(starts), StartsKernel{keys, from.rows, places});
 
-  Index chunk = 32;  // A power of two that balances the chunks of a result against the rows left over.
-  while (4 * chunk * chunk < from.rows) chunk *= 2;
-  const Index chunks = from.rows / chunk;
+  int log_chunk = 4;  // It balances the chunks of a result against the rows left over.
+  while (Index{16} << 2 * log_chunk < from.rows) ++log_chunk;
+  const Index chunks = from.rows >> log_chunk;
   const Array sums = allocate_accumulators(device, chunks * to.cols);
-  ScatterKernel kernel{keys, keys + from.rows, places, from.rows, chunk, sums.data, true};
-  if (chunks > 0) run_kernel<Over::fields>(launcher, {chunks, to.cols}, kernel, from, to);
+  ScatterKernel kernel{keys, keys + from.rows, places, from.rows, to.cols, log_chunk, sums.data};
+  const Index groups = divide_up(to.cols, ScatterKernel::width);
+  if (chunks > 0) run_kernel<Over::fields>(launcher, {chunks, groups}, kernel, from, to);
   kernel.first_round = false;
-  run_kernel<Over::fields>(launcher, extent_of(to), kernel, from, to);
+  run_kernel<Over::fields>(launcher, {to.rows, groups}, kernel, from, to);
 }
 
 }  // namespace eigenlift::detail::gpu

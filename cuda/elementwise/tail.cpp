@@ -10,6 +10,8 @@
 #include <optional>
 #include <type_traits>
 
+#include "src/ops/exponential.hpp"
+
 namespace eigenlift::detail::gpu {
 namespace {
 
@@ -19,16 +21,6 @@ const T* vector_of(const Step& step) {
   const bool suits = step.source == Source::memory && step.stored == scalar_type<T> && step.strides.row == 1 &&
                      step.strides.col == 0 && reinterpret_cast<std::uintptr_t>(step.data) % 16 == 0;
   return suits ? static_cast<const T*>(step.data) : nullptr;
-}
-
-/// The two parts have one sign, so that an infinity stays one.
-template <class T>
-std::optional<TailStep<T>> division_by(T divisor) {
-  T high = 1 / divisor;
-  if (std::fma(-high, divisor, T(1)) < 0) high = std::nextafter(high, T(0));
-  const T low = std::fma(-high, divisor, T(1)) / divisor;
-  if (!std::isnormal(high) || !std::isnormal(low)) return std::nullopt;
-  return TailStep<T>{TailStep<T>::quotient, high, low};
 }
 
 /// A program's step, which is a change of sign, a tail's step, or the one and then the other.
@@ -100,7 +92,7 @@ double merge_scalings(Tail<T>& tail) {
 template <class T>
 T append(Tail<T>& tail, TailStep<T> step, T sign) {
   if (step.kind == TailStep<T>::exponential) {
-    constexpr double per_unit = std::is_same_v<T, float> ? 0.7213475204444817 : 1;  // 1 / ln 4.
+    constexpr double per_unit = std::is_same_v<T, float> ? elementary::log4_of_e : 1;
     step.a = static_cast<T>(merge_scalings(tail) * per_unit);
   }
   step.a *= sign;
@@ -110,6 +102,16 @@ T append(Tail<T>& tail, TailStep<T> step, T sign) {
 }
 
 }  // namespace
+
+/// The two parts have one sign, so that an infinity stays one.
+template <class T>
+std::optional<TailStep<T>> division_by(T divisor) {
+  T high = 1 / divisor;
+  if (std::fma(-high, divisor, T(1)) < 0) high = std::nextafter(high, T(0));
+  const T low = std::fma(-high, divisor, T(1)) / divisor;
+  if (!std::isnormal(high) || !std::isnormal(low)) return std::nullopt;
+  return TailStep<T>{TailStep<T>::quotient, high, low};
+}
 
 template <class T>
 Tail<T>::Tail(const Pass& pass) : first(pass.size) {
@@ -137,6 +139,8 @@ bool Tail<T>::adds_vectors() const {
   return std::any_of(steps, steps + size, [](const TailStep<T>& step) { return step.vector != nullptr; });
 }
 
+template std::optional<TailStep<float>> division_by(float);
+template std::optional<TailStep<double>> division_by(double);
 template struct Tail<float>;
 template struct Tail<double>;
 

@@ -3,6 +3,8 @@
 // own.
 #pragma once
 
+#include <optional>
+
 #include "src/ops/pass.hpp"
 
 namespace eigenlift::detail::gpu {
@@ -21,6 +23,10 @@ struct TailStep {
   T b = 0;
   const T* vector = nullptr;  ///< Like the weights, an aligned column that all columns share.
 };
+
+/// A quotient, unless a part of the reciprocal would leave the normal range.
+template <class T>
+std::optional<TailStep<T>> division_by(T divisor);
 
 template <class T>
 struct Tail {

@@ -1,11 +1,11 @@
-# Writes the definition of `embedded_headers` to `output`, with `first` and every header of ours that it reaches.
-function(eigenlift_embed_headers first output)
+# Writes the definition of `embedded_headers` to `output`, with the listed headers and all of ours that they reach.
+function(eigenlift_embed_headers output)
   set(entries "")
   foreach(name cmath complex cstddef cstdint cstring limits type_traits)
     string(APPEND entries "{\"${name}\", \"#include \\\"cuda/jit/standard.hpp\\\"\"},\n")
   endforeach()
 
-  set(waiting cuda/jit/standard.hpp ${first})
+  set(waiting cuda/jit/standard.hpp ${ARGN})
   set(done "")
   while(waiting)
     list(POP_FRONT waiting name)

@@ -1,8 +1,11 @@
 #include "cuda/jit/program.hpp"
 
+#include <cstring>
+#include <map>
 #include <utility>
 #include <vector>
 
+#include "cuda/elementwise/tail.hpp"
 #include "src/runtime/message.hpp"
 
 namespace eigenlift::detail::gpu {
@@ -19,53 +22,127 @@ const char* stored_name(ScalarType type) {
   return type == ScalarType::boolean ? "bool" : type == ScalarType::int32 ? "int" : held_name(type);
 }
 
-/// Takes the interpreter's steps, with the names of variables in place of their values.
+bool jumps(Op op) {
+  return traits_of(op).gives == OpTraits::Gives::boolean || op == Op::cast || op == Op::sign || op == Op::floor ||
+         op == Op::ceil || op == Op::round;
+}
+
+bool has_same_operand(const Step& a, const Step& b) {
+  if (a.source != b.source) return false;
+  if (a.source == Source::constant) return a.type == b.type && std::memcmp(a.constant, b.constant, sizeof(Number)) == 0;
+  return a.data == b.data && a.stored == b.stored && a.strides.row == b.strides.row && a.strides.col == b.strides.col;
+}
+
+/// Replaces a step's divisor by the two parts of its reciprocal, if it has them.
+template <class T>
+bool invert(Step& step) {
+  T parts[2];
+  std::memcpy(parts, step.constant, sizeof(parts));
+  const std::optional<TailStep<T>> division = division_by(parts[0]);
+  if (!division) return false;
+  parts[0] = division->a;
+  parts[1] = division->b;
+  std::memcpy(step.constant, parts, sizeof(parts));
+  return true;
+}
+
+/// Takes the interpreter's steps, with the names of variables in place of their values. Equal steps share a name.
 class Writer {
  public:
-  void take(const Step& step, int s) {
-    std::string operand = step.source == Source::stack ? pop() : fetch(step, s);
+  Writer(const Pass& pass, Rounding rounding) : pass_(pass), rounding_(rounding) {
+    for (int s = 0; s < pass_.size; ++s) take(s);
+  }
+
+  /// Whether a step that jumps takes a value that was rounded in another way.
+  bool shows_rounding() const { return shows_rounding_; }
+
+  Program program(const char* name) const {
+    return {message("struct ", name, " {\n  template <class T>\n",
+                    "  static __forceinline__ auto at(const Operands& operands, const T* distances) {\n", lines_,
+                    "    return ", top_.name, ";\n  }\n};\n"),
+            pass_, size_};
+  }
+
+ private:
+  /// Each of these says more than the one before.
+  enum class Origin { given, distance, quick_step };
+  struct Variable {
+    std::string name;
+    Origin origin = Origin::given;
+  };
+
+  void take(int s) {
+    Step& step = pass_.steps[s];
+    const bool quick = rounding_ == Rounding::quick && top_.origin != Origin::given;
+    const bool inverted = quick && step.op == Op::divide && step.source == Source::constant && !step.swapped &&
+                          traits_of(step.type).field == Field::real &&
+                          (is_single(step.type) ? invert<float> : invert<double>)(step);
+    Variable operand = step.source == Source::stack ? pop() : fetch(s);
     if (step.swapped) std::swap(top_, operand);
+    if (step.op == Op::stored) return stack_.push_back(std::exchange(top_, operand));
+
+    const OpTraits traits = traits_of(step.op);
+    const Origin origin = std::max(top_.origin, operand.origin);
     const char* const type = held_name(step.type);
-    if (step.op == Op::stored) {
-      stack_.push_back(std::exchange(top_, operand));
-    } else if (step.op == Op::select) {
-      top_ = define(pop(), " != 0 ? ", top_, " : ", operand);
+    shows_rounding_ |= origin == Origin::quick_step && jumps(step.op);
+    if (step.op == Op::select) {
+      const Variable condition = pop();
+      top_ = define(std::max(origin, condition.origin), 1, condition.name, " != 0 ? ", top_.name, " : ", operand.name);
     } else if (step.op == Op::cast) {
-      top_ = define("converted<", held_name(step.stored), ">(", top_, ")");
+      top_ = define(origin, 1, "converted<", held_name(step.stored), ">(", top_.name, ")");
+    } else if (inverted) {
+      top_ = define(Origin::quick_step, 1, "quick_quotient(", top_.name, ", ", operand.name, ", operands.constant<",
+                    type, ">(", first_with_operand(s), ", 1))");
+    } else if (quick && step.op == Op::exp && is_single(step.type)) {
+      top_ = define(Origin::quick_step, 2, "quick_exp(", top_.name, ")");
     } else {
-      top_ = define("apply_step<Op::", name_of(step.op), ", ", type, ">(", top_, ", ",
-                    traits_of(step.op).arity == 1 ? top_ : operand, ")");
+      const bool is_long = traits.cost != OpTraits::Cost::low || step.op == Op::rsqrt;
+      top_ = define(origin, is_long ? (is_single(step.type) ? 4 : 8) : 1, "apply_step<Op::", name_of(step.op), ", ",
+                    type, ">(", top_.name, ", ", traits.arity == 1 ? top_.name : operand.name, ")");
     }
   }
 
-  std::string body() const { return message(lines_, "    return ", top_, ";\n"); }
-
- private:
-  std::string fetch(const Step& step, int s) {
-    if (step.source == Source::constant) return define("operands.constant<", held_name(step.type), ">(", s, ")");
-    if (step.source == Source::side) return define("operands.side(", s, ")");
-    if (step.source != Source::memory) return "distance";
-    return define("operands.memory<", stored_name(step.stored), ", ", int{step.strides.row != 0}, ", ",
-                  int{step.strides.col != 0}, ">(", s, ")");
+  int first_with_operand(int s) const {
+    int first = 0;
+    while (first < s && !has_same_operand(pass_.steps[first], pass_.steps[s])) ++first;
+    return first;
   }
 
-  std::string pop() {
-    std::string name = std::move(stack_.back());
+  Variable fetch(int s) {
+    const Step& step = pass_.steps[s];
+    if (step.source == Source::none) return {};
+    if (step.source == Source::distance) return {message("distances[", step.offset, "]"), Origin::distance};
+    if (step.source == Source::side) return define(Origin::given, 2, "operands.side(", s, ")");
+    if (step.source == Source::constant)
+      return define(Origin::given, 0, "operands.constant<", held_name(step.type), ">(", first_with_operand(s), ")");
+    return define(Origin::given, 1, "operands.memory<", stored_name(step.stored), ", ", int{step.strides.row != 0},
+                  ", ", int{step.strides.col != 0}, ">(", first_with_operand(s), ")");
+  }
+
+  Variable pop() {
+    Variable variable = std::move(stack_.back());
     stack_.pop_back();
-    return name;
+    return variable;
   }
 
   template <class... Parts>
-  std::string define(const Parts&... expression) {
-    std::string name = message('v', count_++);
-    lines_ += message("    const auto ", name, " = ", expression..., ";\n");
-    return name;
+  Variable define(Origin origin, Index size, const Parts&... expression) {
+    const auto [entry, is_new] = names_.try_emplace(message(expression...), message('v', names_.size()));
+    if (is_new) {
+      lines_ += message("    const auto ", entry->second, " = ", entry->first, ";\n");
+      size_ += size;
+    }
+    return {entry->second, origin};
   }
 
-  std::string top_;
-  std::vector<std::string> stack_;
+  Pass pass_;
+  Rounding rounding_;
+  bool shows_rounding_ = false;
+  Variable top_;
+  std::vector<Variable> stack_;
+  std::map<std::string, std::string> names_;  ///< By expression.
   std::string lines_;
-  int count_ = 0;
+  Index size_ = 0;
 };
 
 }  // namespace
@@ -74,12 +151,9 @@ const char* held_name(ScalarType type) {
   return traits_of(type).field == Field::integer ? "Index" : type == ScalarType::float64 ? "double" : "float";
 }
 
-std::string program_source(const Pass& pass) {
-  Writer writer;
-  for (int s = 0; s < pass.size; ++s) writer.take(pass.steps[s], s);
-  return message("struct Program {\n  template <class T>\n",
-                 "  static __forceinline__ auto at(const Operands& operands, T distance) {\n", writer.body(),
-                 "  }\n};\n");
+Program write_program(const char* name, const Pass& pass, Rounding rounding) {
+  const Writer writer(pass, rounding);
+  return writer.shows_rounding() ? write_program(name, pass, Rounding::exact) : writer.program(name);
 }
 
 }  // namespace eigenlift::detail::gpu

@@ -10,8 +10,19 @@ namespace eigenlift::detail::gpu {
 /// What the interpreter holds a type as. It is not complex.
 const char* held_name(ScalarType type);
 
-/// The definition of `struct Program`, whose `at(Operands, distance)` gives what the interpreter gives for one
-/// coefficient. It depends on the steps alone, and reads their constants and addresses from the pass.
-std::string program_source(const Pass& pass);
+enum class Rounding {
+  exact,  ///< The interpreter's bits.
+  quick   ///< As in a Tail, for the steps after a distance. It is exact if a comparison or a jump could show that.
+};
+
+struct Program {
+  /// A struct whose `at(Operands, distances)` gives one coefficient. Source::distance reads the distance that the
+  /// step's `offset` numbers. The source depends only on the kinds of the steps, and on which operands are the same.
+  std::string source;
+  Pass pass;   ///< What that reads its constants and addresses from.
+  Index size;  ///< Roughly, of the code for one coefficient, in simple steps.
+};
+
+Program write_program(const char* name, const Pass& pass, Rounding rounding);
 
 }  // namespace eigenlift::detail::gpu

@@ -12,9 +12,9 @@ struct Operands {
   Index col;
 
   template <class T>
-  __device__ __forceinline__ T constant(int s) const {
+  __device__ __forceinline__ T constant(int s, int part = 0) const {
     T value;
-    memcpy(&value, pass.steps[s].constant, sizeof(value));
+    memcpy(&value, pass.steps[s].constant + part * sizeof(T), sizeof(value));
     return value;
   }
 
@@ -33,6 +33,16 @@ struct Operands {
     return offset < 0 ? -1.0F : offset > 0 ? 1.0F : 0.0F;
   }
 };
+
+__device__ __forceinline__ float quick_exp(float x) {
+  return elementary::power_of_four(x * float(elementary::log4_of_e));
+}
+
+/// By a reciprocal in two parts.
+template <class T>
+__device__ __forceinline__ T quick_quotient(T x, T high, T low) {
+  return fma(x, high, x * low);
+}
 
 /// Each step rounds, as in the interpreter: an addition must not be fused with the product before it.
 template <Op op, class T>

@@ -11,7 +11,7 @@ std::unique_ptr<ProbeBackend> make_probes(Stream& stream);
 class CudaLinalg final : public LinalgBackend {
  public:
   CudaLinalg(Stream& stream, Device& device)
-      : stream_(stream), handles_(stream, device), probes_(make_probes(stream)) {}
+      : stream_(stream), device_(device), handles_(stream, device), probes_(make_probes(stream)) {}
 
   ProbeBackend& probes() override { return *probes_; }
 
@@ -41,7 +41,7 @@ class CudaLinalg final : public LinalgBackend {
   bool eig(Driver driver, const View& a, const View& values, const View& vectors) override;
   bool svd(Driver driver, const View& a, const View& values, const View& u, const View& v) override;
 
-  // kernels.cu
+  // jacobi.cu
   void jacobi(const JacobiJob& job) override;
 
  private:
@@ -49,6 +49,7 @@ class CudaLinalg final : public LinalgBackend {
   void reflect_in_turn(const View& a, const View& scales, bool adjoint, const View& b);
 
   Stream& stream_;
+  Device& device_;
   Handles handles_;
   std::unique_ptr<ProbeBackend> probes_;
 };
@@ -58,6 +59,12 @@ class CudaLinalg final : public LinalgBackend {
 /// `lu` and `solve_lu` for a batch of small complex matrices. `info` is as in LAPACK, and starts at zero.
 void complex_batch_lu(Stream& stream, const View& a, const View& swaps, int* info);
 void complex_batch_solve(Stream& stream, const View& a, const View& swaps, const View& b);
+
+// thin_product.cu
+
+/// `gemm` for a small result and a long inner size, in real numbers. Returns false for any other.
+bool multiply_thin(Stream& stream, Device& device, Number alpha, const View& a, const View& b, Number beta,
+                   const View& c);
 
 // kernels.cu
 

@@ -1,15 +1,13 @@
 // The small kernels that cuBLAS and cuSOLVER leave to their callers.
 #include "cuda/linalg/backend.hpp"
 #include "cuda/runtime/complex_launcher.cuh"
-#include "src/dense/jacobi_kernel.hpp"
+#include "src/dense/probe_kernels.hpp"
 
 namespace eigenlift::detail::gpu {
 
 std::unique_ptr<ProbeBackend> make_probes(Stream& stream) {
   return std::make_unique<PortableProbes<ComplexLauncher>>(ComplexLauncher(stream), 2 * warp_size);
 }
-
-void CudaLinalg::jacobi(const JacobiJob& job) { run_jacobi(ComplexLauncher(stream_), job); }
 
 void list_members(Stream& stream, const View& batch, void** addresses) {
   auto* const first = static_cast<char*>(batch.data);

@@ -32,6 +32,7 @@ void CudaLinalg::gemm(Number alpha, const View& a, const View& b, Number beta, c
   if (c.count == 1 && c.cols == 1 && multiply_vector(call, alpha, a, b, beta, c)) return;
   if (c.count == 1 && c.rows == 1 && multiply_vector(call, alpha, b.transposed(), a.transposed(), beta, c.transposed()))
     return;
+  if (multiply_thin(stream_, device_, alpha, a, b, beta, c)) return;
   const Flagged left(a);
   const Flagged right(b);
   cublasHandle_t handle = call.blas(a.type);

@@ -121,8 +121,24 @@ Contribution contribution_of(const PairTile& tile, const MetricDefinition& metri
   return p > 0x1p60 ? of_largest(tile, metric) : of_norm(tile, metric, p);
 }
 
+/// For euclidean distances or their squares and lazy weights, one kernel for each side, if the back end has it.
+std::optional<std::pair<Value, Value>> gradients_in_registers(Device& device, const PairTile& all,
+                                                              const MetricDefinition& metric) {
+  if (metric.custom || metric.weights || metric.periodic || traits_of(metric).p != 2) return std::nullopt;
+  const bool squares = metric.kind == MetricKind::sqeuclidean;
+  const auto for_side = [&](const Value& own, const Value& other, const Value& weights) {
+    return multiply_in_registers(device, weights, other, squares ? Summand::difference : Summand::direction,
+                                 resident(device, own));
+  };
+  const std::optional<Array> dx = for_side(all.x, all.y, all.weights);
+  const std::optional<Array> dy = dx ? for_side(all.y, all.x, all.weights.transposed()) : std::nullopt;
+  if (!dy) return std::nullopt;
+  return std::pair(adopt(*dx) * (squares ? 2 : 1), adopt(*dy) * (squares ? 2 : 1));
+}
+
 /// In double.
 std::pair<Value, Value> gradients(Device& device, const PairTile& all, const MetricDefinition& metric) {
+  if (auto fused = gradients_in_registers(device, all, metric)) return *std::move(fused);
   const Index d = all.x.cols();
   const std::array sums{allocate(device, ScalarType::float64, all.x.rows(), d, "cdist_gradient: the result"),
                         allocate(device, ScalarType::float64, all.y.rows(), d, "cdist_gradient: the result")};

@@ -53,8 +53,9 @@ void store_tile(Device& device, const Value& value, const View& to, bool reads_i
 /// A lazy expression goes tile by tile, unless its destination has room for all that it must compute ahead.
 void store_pass(Device& device, const Value& value, const View& to, bool reads_it) {
   if (!value.node->lazy) return store_at_once(device, value, to, reads_it);
-  const std::optional<Value> leaf = reads_it ? std::nullopt : sole_lazy_leaf(value);
-  if (leaf && goes_straight(*leaf, to)) return store_at_once(device, value, to, reads_it);
+  const std::vector<Value> leaves = wide_lazy_leaves(value);
+  if (!reads_it && leaves.size() == 1 && goes_straight(leaves.front(), to))
+    return store_at_once(device, value, to, reads_it);
   settle_products(device, value);
   bool begun = false;
   lazy_tiles(Budget(device), device, value).for_each([&](const Window& tile) {
@@ -109,7 +110,8 @@ Fusion::Fusion(Device& device, const Value& value, const View* spare) : device_(
   }
 }
 
-Fusion::Fusion(Device& device, const Value& value, const Value& distances) : device_(&device), left_open_(distances) {
+Fusion::Fusion(Device& device, const Value& value, std::vector<Value> distances)
+    : device_(&device), left_open_(std::move(distances)) {
   compile(value);
 }
 
@@ -173,9 +175,12 @@ void Fusion::attach(Step& step, const Value& value) {
     throw ArgumentError(
         "Metric::custom: a function must be coefficient-wise, and cannot ask for its arguments' values");
   if (node.op == Op::side) return step.set_side(value.window);
-  if (!left_open_.node || !node.lazy || is_line(value)) return step.set_memory(memory_for(value));
+  if (left_open_.empty() || !node.lazy || is_line(value)) return step.set_memory(memory_for(value));
   step.source = Source::distance;
-  complete = complete && is_same(value, left_open_);
+  const auto leaf =
+      std::find_if(left_open_.begin(), left_open_.end(), [&](const Value& x) { return is_same(value, x); });
+  step.offset = leaf - left_open_.begin();
+  complete = complete && leaf != left_open_.end();
 }
 
 View Fusion::memory_for(const Value& value) {

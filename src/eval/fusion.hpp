@@ -44,7 +44,7 @@ class Fusion {
   Fusion(Device& device, const Value& value, const View* spare = nullptr);
 
   /// Leaves these distances to the kernel, as Source::distance. The pass is of no use unless it is then `complete`.
-  Fusion(Device& device, const Value& value, const Value& distances);
+  Fusion(Device& device, const Value& value, std::vector<Value> distances);
 
   /// Of a custom metric's function. Each Op::argument becomes Source::distance, with its number as the `offset`. The
   /// pass is not `complete` if the value reads anything else but constants, or is too long or deep.
@@ -69,7 +69,7 @@ class Fusion {
 
   Device* device_ = nullptr;
   const View* spare_ = nullptr;
-  Value left_open_;
+  std::vector<Value> left_open_;
   bool lazy_ = false;
   std::optional<Product> product_;
   Value in_spare_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/eval/evaluate.hpp"
+#include "src/points/summand.hpp"
 #include "src/runtime/budget.hpp"
 #include "src/runtime/tiles.hpp"
 
@@ -27,8 +28,9 @@ TileGrid lazy_tiles(const Budget& budget, Device& device, const Value& value, In
 /// back end has none for it.
 bool reduce_in_registers(Device& device, const Value& value, const Ending& ending);
 
-/// The same for a b, in double, where a is lazy and b is not.
-std::optional<Array> multiply_in_registers(Device& device, const Value& a, const Value& b);
+/// The same for a b, in double, where a is lazy and b is not. Row i of `origins` belongs to row i of a.
+std::optional<Array> multiply_in_registers(Device& device, const Value& a, const Value& b,
+                                           Summand summand = Summand::row, const View& origins = {});
 
 /// Ends a lazy value with a reduction.
 void reduce_lazily(Device& device, Value value, Ending ending);

@@ -171,20 +171,29 @@ TileGrid lazy_tiles(const Budget& budget, Device& device, const Value& value, In
 
 namespace {
 
-/// Gives `fused(metric, x, y, pass)` a value as one pass over the distances of some points, if it is one.
+/// Gives `fused(leaves, pass)` a value as one pass over the distances of some points, if it is one.
 template <class Fused>
 auto in_registers(Device& device, const Value& value, const Fused& fused)
-    -> std::invoke_result_t<Fused, const Formula&, const View&, const View&, Pass&> try {
+    -> std::invoke_result_t<Fused, const DistanceLeaves&, Pass&> try {
   constexpr Index least_results = 64;  // A thread takes a result, so fewer would leave most of the threads idle.
-  const std::optional<Value> distances = sole_lazy_leaf(value);
-  if (!distances || distances->node->op != Op::distance || value.cols() < least_results) return {};
-  const Node& node = *distances->node;
-  if (!device.distance().fuses(preparation_of(device, *distances)->formula(), node.type, node.operands[0].cols()))
+  const std::vector<Value> distances = wide_lazy_leaves(value);
+  if (distances.empty() || distances.size() > device.distance().most_leaves() || value.cols() < least_results)
     return {};
-  Fusion fusion(device, value, *distances);
+  for (const Value& leaf : distances) {
+    const Node& node = *leaf.node;
+    if (node.op != Op::distance || node.type != distances.front().node->type ||
+        !device.distance().fuses(preparation_of(device, leaf)->formula(), node.type, node.operands[0].cols()))
+      return {};
+  }
+  Fusion fusion(device, value, distances);
   if (!fusion.complete) return {};
-  const BlockPoints points(device, *distances);
-  return fused(points.preparation->formula(), points.down, points.across, fusion.pass);
+  std::vector<BlockPoints> held;
+  DistanceLeaves leaves;
+  for (const Value& leaf : distances) {
+    const BlockPoints& points = held.emplace_back(device, leaf);
+    leaves.push_back({points.preparation->formula(), points.down, points.across});
+  }
+  return fused(leaves, fusion.pass);
 } catch (const Shortage&) {
   throw;  // Tiles round in another order, which only the limit may choose.
 } catch (const OutOfMemory&) {
@@ -194,18 +203,18 @@ auto in_registers(Device& device, const Value& value, const Fused& fused)
 }  // namespace
 
 bool reduce_in_registers(Device& device, const Value& value, const Ending& ending) {
-  return in_registers(device, value, [&](const Formula& metric, const View& x, const View& y, Pass& pass) {
+  return in_registers(device, value, [&](const DistanceLeaves& leaves, Pass& pass) {
     pass.end_with(ending);
-    return device.distance().reduce(metric, x, y, pass);
+    return device.distance().reduce(leaves, pass);
   });
 }
 
-std::optional<Array> multiply_in_registers(Device& device, const Value& a, const Value& b) {
-  const Operand factor = operand_of(b);
-  return in_registers(device, a.transposed(),
-                      [&](const Formula& metric, const View& x, const View& y, const Pass& pass) {
-                        return device.distance().multiply(metric, x, y, pass, Argument(factor));
-                      });
+std::optional<Array> multiply_in_registers(Device& device, const Value& a, const Value& b, Summand summand,
+                                           const View& origins) {
+  const Operand rows = operand_of(b);
+  return in_registers(device, a.transposed(), [&](const DistanceLeaves& leaves, const Pass& pass) {
+    return device.distance().multiply(leaves, pass, {Argument(rows), summand, origins});
+  });
 }
 
 }  // namespace eigenlift::detail

@@ -114,7 +114,7 @@ void multiply_lazily(Device& device, Number alpha, const Value& a, const Value& 
   const auto pairs = [](const Value& x) { return x.node->lazy ? x.rows() * x.cols() : 0; };
   if (pairs(b) > pairs(a)) return multiply_lazily(device, alpha, b.transposed(), a.transposed(), beta, to.transposed());
   for (const Value* factor : {&a, &b}) settle_products(device, *factor);
-  std::optional<Array> product = b.cols() > 1 && !b.node->lazy ? multiply_in_registers(device, a, b) : std::nullopt;
+  std::optional<Array> product = b.node->lazy ? std::nullopt : multiply_in_registers(device, a, b);
   if (!product) product = multiply_by_columns(device, a, b);
   if (product) return add_scaled(device, alpha, *product, beta, to);
 

@@ -119,11 +119,11 @@ bool reads_distances(const Value& value) {
   return std::any_of(found.begin(), found.end(), [](const Value& leaf) { return leaf.node->op == Op::distance; });
 }
 
-std::optional<Value> sole_lazy_leaf(const Value& value) {
+std::vector<Value> wide_lazy_leaves(const Value& value) {
   std::vector<Value> found = lazy_leaves_in(value);
   const auto is_thin = [](const Value& leaf) { return leaf.node->op == Op::distance && is_line(leaf); };
   found.erase(std::remove_if(found.begin(), found.end(), is_thin), found.end());
-  return found.size() == 1 ? std::optional(found.front()) : std::nullopt;
+  return found;
 }
 
 }  // namespace eigenlift::detail

@@ -134,7 +134,7 @@ bool is_line(const Value& value);
 std::vector<Value> lazy_leaves_in(const Value& value);
 bool reads_distances(const Value& value);
 
-/// The one of those that is not a line of distances, if there is just one.
-std::optional<Value> sole_lazy_leaf(const Value& value);
+/// Those of them that are not lines of distances.
+std::vector<Value> wide_lazy_leaves(const Value& value);
 
 }  // namespace eigenlift::detail

@@ -8,10 +8,18 @@
 
 namespace eigenlift::detail::elementary {
 
+constexpr double log4_of_e = 0.7213475204444817;
+
 #ifdef __CUDACC__
 
 using std::exp;
 using std::log;
+
+/// To a few roundings. Squaring the hardware's power of two gives subnormal results too.
+__device__ inline float power_of_four(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x * x;
+}
 
 #else
 

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "eigenlift/core/window.hpp"
 #include "src/metrics/formula.hpp"
 #include "src/ops/input.hpp"
+#include "src/points/summand.hpp"
 
 namespace eigenlift::detail {
 
@@ -25,8 +27,24 @@ struct DistanceJob {
   }
 };
 
-/// By the back end's kernels, or for a custom metric by its interpreter.
+/// By the back end's kernels, or for a custom metric that has none, by its interpreter.
 void compute_pairs(Device& device, const DistanceJob& job);
+
+/// What a pass reads as Source::distance: that between point `row` of x and point `col` of y. A step's `offset` is the
+/// number of its leaf.
+struct DistanceLeaf {
+  Formula metric;
+  View x;
+  View y;
+};
+using DistanceLeaves = std::vector<DistanceLeaf>;
+
+/// What a pass's values multiply before they are summed down each column. It has their type.
+struct Factor {
+  const Input& rows;  ///< One for each of the pass's.
+  Summand summand = Summand::row;
+  View origins = {};  ///< For differences, a row for each column of the pass.
+};
 
 /// Sums over points, from which their means and covariances follow. With u a coordinate times its scale, less its
 /// shift, those of coordinate a are Σu(a), Σ|u(a)|, and then Σu(a) u(a − j) for j = 0, 1 …
@@ -52,18 +70,23 @@ class DistanceBackend {
 
   /// Whether `reduce` has kernels for a metric on points of this type and d prepared coordinates.
   virtual bool fuses(const Formula& /*metric*/, ScalarType /*type*/, Index /*d*/) const { return false; }
+  /// Of one pass.
+  virtual std::size_t most_leaves() const { return 1; }
 
-  /// Runs a reduction whose Source::distance is that between point `row` of x and point `col` of y, and stores no
-  /// distance. Returns false, having written nothing, if tiles would serve better. Throws OutOfMemory.
-  virtual bool reduce(const Formula& /*metric*/, const View& /*x*/, const View& /*y*/, const Pass& /*pass*/) {
-    return false;
-  }
+  /// Runs a reduction, and stores no distance. Returns false, having written nothing, if tiles would serve better.
+  /// Throws OutOfMemory.
+  virtual bool reduce(const DistanceLeaves& /*leaves*/, const Pass& /*pass*/) { return false; }
 
-  /// The transpose of such a pass's values times a factor of their type, in double. Null if tiles would serve better.
-  virtual std::optional<Array> multiply(const Formula& /*metric*/, const View& /*x*/, const View& /*y*/,
-                                        const Pass& /*pass*/, const Input& /*factor*/) {
+  /// The transpose of such a pass's values times a factor, in double. Null if reductions or tiles would serve better.
+  virtual std::optional<Array> multiply(const DistanceLeaves& /*leaves*/, const Pass& /*pass*/,
+                                        const Factor& /*factor*/) {
     return std::nullopt;
   }
+
+  /// Does a job of a custom metric with the interpreter's bits, or returns false.
+  virtual bool pairwise_custom(const DistanceJob& /*job*/) { return false; }
+  /// Adds each part of a sum to its total, as a metric's `fold` does.
+  virtual void fold(const View& totals, const View& parts) = 0;
 
   /// Both have adjacent rows.
   virtual void widen(const View& words, Narrow narrow, const View& points) = 0;

@@ -1,9 +1,11 @@
-// Custom metrics on the interpreter. Each pass adds the terms of a few coordinates to a tile of sums in double.
+// Custom metrics on the interpreter. Each pass adds the terms of a few coordinates to a tile of sums, in the order of
+// the direct kernels, so that a compiled metric has the same bits.
 #include "src/metrics/custom.hpp"
 
 #include <algorithm>
 #include <array>
 
+#include "src/metrics/protocol.hpp"
 #include "src/ops/arrays.hpp"
 #include "src/points/backend.hpp"
 #include "src/points/condensed.hpp"
@@ -21,13 +23,6 @@ void append_program(Pass& pass, const Pass& program, const std::array<View, 2>& 
   }
   pass.types = std::max(pass.types, program.types);
   pass.type = program.type;
-}
-
-void cast_to(Pass& pass, ScalarType type) {
-  if (pass.type == type) return;
-  pass.then(Op::cast).last().stored = type;
-  pass.type = type;
-  pass.admit(type);
 }
 
 /// A matrix of pairs. x and y show the first coordinate of each pair's points.
@@ -62,9 +57,6 @@ class CustomJob {
   }
 
  private:
-  /// A running sum of this many coordinates stays within the accuracy promise, and so does one of those sums.
-  static constexpr Index longest_run = 8192;
-
   /// Tiles of a matrix that leave room for so many bytes a pair.
   TileGrid tiles_for(Index rows, Index cols, Index bytes) const {
     const Index size =
@@ -93,25 +85,19 @@ class CustomJob {
 
   void compute(const PairMatrix& pairs) const {
     const Index d = job_.metric.terms;
-    const Index sums = d > longest_run ? 2 : 1;
-    const TileGrid tiles = tiles_for(pairs.out.rows, pairs.out.cols, sums * Index{sizeof(double)});
-    const Array memory =
-        allocate(device_, ScalarType::float64, tiles.height, tiles.width, "a custom metric's sums", sums);
+    constexpr Index chunk = Summed<float>::chunk;
+    const TileGrid tiles = tiles_for(pairs.out.rows, pairs.out.cols, size_of(pairs.out.type));
+    const Array memory = allocate(device_, pairs.out.type, tiles.height, tiles.width, "a custom metric's sums");
     tiles.for_each([&](const Window& tile) {
       const PairMatrix part{block_of(pairs.x, tile), block_of(pairs.y, tile), block_of(pairs.out, tile)};
-      const View total = memory.member(0).block(0, 0, tile.rows, tile.cols);
-      const View run = memory.member(sums - 1).block(0, 0, tile.rows, tile.cols);
-      if (d == 0) fill(device_, total, {});
-      for (Index first = 0; first < d; first += longest_run) {
-        add_terms(part, first, std::min(first + longest_run, d), first == 0 ? total : run);
-        if (first == 0) continue;
-        Pass pass;
-        pass.read(total).then(Op::add).last().set_memory(run);
-        store(device_, pass, total);
+      const View sums = memory.block(0, 0, tile.rows, tile.cols);
+      fill(device_, sums, {});
+      if (d > chunk) fill(device_, part.out, {});
+      for (Index first = 0; first < d; first += chunk) {
+        add_terms(part, first, std::min(first + chunk, d), sums);
+        if (d > chunk) device_.distance().fold(part.out, sums);
       }
-      Pass narrowing;
-      cast_to(narrowing.read(total), part.out.type);
-      store(device_, narrowing, part.out);
+      if (d <= chunk) copy(device_, sums, part.out);
       if (programs_.finish.size == 1 && programs_.finish.steps[0].source == Source::distance) return;
       Pass finish;
       append_program(finish, programs_.finish, {part.out, {}});
@@ -119,7 +105,7 @@ class CustomJob {
     });
   }
 
-  /// Sets `sum` to that of some coordinates' terms.
+  /// Adds some coordinates' terms to `sum`.
   void add_terms(const PairMatrix& pairs, Index first, Index end, const View& sum) const {
     const Formula& metric = job_.metric;
     const auto coordinate = [](View points, Index stride, Index k) {
@@ -128,17 +114,15 @@ class CustomJob {
     };
     const View weights{const_cast<void*>(metric.weights.values), pairs.x.type, 1, 1, 0, 0};
     for (Index k = first; k < end;) {
-      const Index start = k;
       Pass pass;
-      for (; k < end && pass.size + programs_.term.size + 4 <= Pass::max_steps; ++k) {
+      pass.read(sum);
+      for (; k < end && pass.size + programs_.term.size + 2 <= Pass::max_steps; ++k) {
         std::array arguments{coordinate(pairs.x, job_.x.col_stride, k), coordinate(pairs.y, job_.y.col_stride, k)};
         if (metric.swapped) std::swap(arguments[0], arguments[1]);
         append_program(pass, programs_.term, arguments);
         if (weights.data != nullptr) pass.then(Op::multiply).last().set_memory(coordinate(weights, 1, k));
-        if (k > start) pass.then(Op::add).last().source = Source::stack;
+        pass.then(Op::add).last().source = Source::stack;
       }
-      cast_to(pass, sum.type);
-      if (start > first) pass.then(Op::add).last().set_memory(sum);
       store(device_, pass, sum);
     }
   }
@@ -151,7 +135,8 @@ class CustomJob {
 }  // namespace
 
 void compute_pairs(Device& device, const DistanceJob& job) {
-  job.metric.custom != nullptr ? CustomJob(device, job).run() : device.distance().pairwise(job);
+  if (job.metric.custom == nullptr) return device.distance().pairwise(job);
+  if (!device.distance().pairwise_custom(job)) CustomJob(device, job).run();
 }
 
 }  // namespace eigenlift::detail

@@ -3,17 +3,9 @@
 
 #include "src/metrics/arithmetic.hpp"
 #include "src/points/backend.hpp"
+#include "src/runtime/team.hpp"
 
 namespace eigenlift::detail {
-
-/// The threads that share a point: here, just one.
-struct Solo {
-  static constexpr int size = 1;
-  int rank = 0;
-
-  EIGENLIFT_HOST_DEVICE double sum(double x) const { return x; }
-  EIGENLIFT_HOST_DEVICE double largest(double x) const { return x; }
-};
 
 /// The sum of `term(k)` for k below d, with an error that does not grow with d.
 template <class Team, class Term>

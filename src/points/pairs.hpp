@@ -1,8 +1,7 @@
 // A DistanceJob as kernels see it: where each point and each pair's result lie.
 #pragma once
 
-#include "src/metrics/dispatch.hpp"
-#include "src/points/backend.hpp"
+#include "src/metrics/protocol.hpp"
 #include "src/points/condensed.hpp"
 
 namespace eigenlift::detail {
@@ -18,7 +17,9 @@ struct Pairs {
   Index count;
   bool condensed;
 
-  explicit Pairs(const DistanceJob& job)
+  /// A template, since NVRTC cannot read the definition of a DistanceJob.
+  template <class Job, class = decltype(Job::metric)>
+  explicit Pairs(const Job& job)
       : x(job.x),
         y(job.y),
         out(job.out),

@@ -35,6 +35,13 @@ class PortableDistance : public DistanceBackend {
     }
   }
 
+  void fold(const View& totals, const View& parts) override {
+    const auto kernel = [] EIGENLIFT_KERNEL(auto total, auto part, Index i, Index j, Index /*member*/) {
+      carry(total(i, j), part(i, j));
+    };
+    run_kernel<Over::reals>(launcher_, extent_of(totals), kernel, totals, parts);
+  }
+
   void select(const View& points, const Index* columns, const View& selected) override {
     const auto kernel = [=] EIGENLIFT_KERNEL(auto from, auto to, Index i, Index j, Index k) {
       to(i, j, k) = from(i, columns[j], k);
@@ -123,7 +130,7 @@ class PortableDistance : public DistanceBackend {
     const auto kernel = [=] EIGENLIFT_KERNEL(auto points, Index share, Index a, Index kind) {
       const Index b = a - larger<Index>(kind - 2, 0);
       if (b < 0) return;
-      const auto u = [&](Index i, Index k) { return rounded_product(points(i, k), frame(k, 0)) - frame(k, 1); };
+      const auto u = [&](Index i, Index k) { return rounded_product<double>(points(i, k), frame(k, 0)) - frame(k, 1); };
       const Index end = Lanes ? n : smaller(n, (share + 1) * run);
       WideSum sum{sums(2 * share, a, kind), sums(2 * share + 1, a, kind)};
       for (Index i = Lanes ? share : share * run; i < end; i += Lanes ? shares : 1)

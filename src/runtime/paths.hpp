@@ -23,7 +23,7 @@ struct PathOptions {
   /// Searches take a tree wherever they can, and a group may make this many visits. With 0 they take none.
   std::optional<Index> tree_visits = std::nullopt;
   bool no_lapack = false;                       ///< The CPU finds spectra with Eigen's solvers.
-  std::optional<bool> compiles = std::nullopt;  ///< Whether every lazy formula that can be compiled is, or none.
+  std::optional<bool> compiles = std::nullopt;  ///< Whether every formula that can be compiled is, or none.
 
   /// Stands in for the back end.
   std::shared_ptr<Device> (*make_device)(const ContextOptions&) = nullptr;
@@ -42,8 +42,8 @@ struct PathOptions {
   std::optional<std::array<Index, 2>> unsettled = std::nullopt;
   /// The queries that the last tree left to the direct search.
   std::optional<Index> left_by_tree = std::nullopt;
-  /// The launches of kernels that were compiled at run time.
-  Index compiled_launches = 0;
+  /// The jobs of kernels that were compiled at run time.
+  Index compiled_jobs = 0;
 };
 
 }  // namespace eigenlift::detail

@@ -47,11 +47,24 @@ class PortableSearch : public SearchBackend {
       Candidate* const heap = heaps.of(query, split);
       for (Index j = 0; first_point == 0 && j < heaps.k; ++j) heap[j] = blank<T>();
       Candidate worst = heap[0];
-      for (Index j = points * split / heaps.splits, end = points * (split + 1) / heaps.splits; j < end; ++j) {
-        const Candidate next{Keys<T>::of(from(query, j)), first + j};
-        if (!(next < worst) || next.index == self + query) continue;
-        Heaps::replace_top(heap, heaps.k, next);
-        worst = heap[0];
+      const Index end = points * (split + 1) / heaps.splits;
+      // Marking a run's entries first lets their loads overlap, and keeps a GPU's lanes together.
+      constexpr int run = 32;
+      for (Index start = points * split / heaps.splits; start < end; start += run) {
+        const T limit = Keys<T>::distance(worst.key);
+        unsigned marked = 0;
+        if (start + run <= end) {
+          for (int e = 0; e < run; ++e) marked |= unsigned{!(from(query, start + e) > limit)} << e;
+        } else {
+          marked = (1U << (end - start)) - 1;
+        }
+        for (; marked != 0; marked &= marked - 1) {
+          const Index j = start + count_ones((marked - 1) & ~marked);
+          const Candidate next{Keys<T>::of(from(query, j)), first + j};
+          if (!(next < worst) || next.index == self + query) continue;
+          Heaps::replace_top(heap, heaps.k, next);
+          worst = heap[0];
+        }
       }
     };
     const double nanoseconds = 1 + static_cast<double>(points) / static_cast<double>(heaps.splits);

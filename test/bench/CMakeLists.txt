@@ -22,6 +22,7 @@ function(add_native_benchmark name source library)
 endfunction()
 add_native_benchmark(bench_eigen eigen.cpp Eigen3::Eigen)
 add_native_benchmark(bench_formulas formulas.cpp eigenlift::eigenlift)
+target_link_libraries(bench_formulas PRIVATE png)
 add_native_benchmark(bench_offload_without offload.cpp Eigen3::Eigen)
 add_native_benchmark(bench_offload offload.cpp eigenlift::offload)
 

@@ -47,12 +47,15 @@ inline Cloud read_scan(const std::filesystem::path& path) {
   return cloud;
 }
 
-/// Points of a kind that data.py knows too. One seed gives X and another Y, from the same distribution.
+/// Points of a kind that data.py knows too, or random walks. One seed gives X and another Y, from the same
+/// distribution.
 template <class T>
 Matrix<T> points_of(const std::string& kind, Index n, Index d, unsigned seed) {
   if (kind == "patches") return photo_patches(n, seed).cast<T>();
   Matrix<T> points = random_matrix<T>(n, d);
   if (kind == "uniform") return points;
+  for (Index k = 1; kind == "walks" && k < d; ++k) points.col(k) += points.col(k - 1);
+  if (kind == "walks") return points;
   if (kind == "offset") return points.array() + 1000;
 
   // Sixteen tight clusters, or as many distinct points, in no order.

@@ -1,9 +1,10 @@
-// Formulas over distances, in float, beside plain loops on all threads: `bench_formulas [POINTS]`.
+// Formulas over distances, in float, beside plain loops on all threads: `bench_formulas [POINTS [WORDS]]`. It takes
+// the cases whose rows start with the words.
 #include <cmath>
 #include <cstdio>
 #include <eigenlift/eigenlift.hpp>
 
-#include "test/bench/timing.hpp"
+#include "test/bench/data.hpp"
 
 namespace el = eigenlift;
 using namespace bench;
@@ -12,15 +13,23 @@ namespace {
 
 using Gpu = el::GpuMatrix<float>;
 
-void report(const char* name, Index d, const std::function<void()>& work) {
+std::string wanted;
+
+/// Whether a row that starts so may be.
+bool is_wanted(const std::string& start) { return start.rfind(wanted, 0) == 0 || wanted.rfind(start, 0) == 0; }
+
+void report(const std::string& what, Index d, const std::function<void()>& work) {
+  const std::string name = "d = " + std::to_string(d) + ", " + what;
+  if (!is_wanted(name)) return;
   const auto finished = [&] {
     work();
     el::synchronize();
   };
   // A GPU compiles a formula once it has worked on it for long enough.
-  const auto warm = std::chrono::steady_clock::now() + std::chrono::seconds(el::backend() == el::Backend::cpu ? 0 : 1);
+  const bool waits = el::backend() != el::Backend::cpu && std::getenv("EIGENLIFT_COMPILE") == nullptr;
+  const auto warm = std::chrono::steady_clock::now() + std::chrono::seconds(waits ? 1 : 0);
   while (std::chrono::steady_clock::now() < warm) finished();
-  std::printf("| %s | %td | %.3g |\n", name, d, milliseconds(finished));
+  std::printf("| %s | %.3g |\n", name.c_str(), milliseconds(finished));
   std::fflush(stdout);
 }
 
@@ -56,9 +65,13 @@ void time_formulas(Index n) {
   report("a count within a radius", D, [&] { el::GpuMatrix<Index>((squares < 0.5F).rowwise().count()); });
   report("Matérn 5/2 times a vector", D, [&] { times(matern, 1); });
   report("their sum times a vector", D, [&] { times(matern + (-0.5F * r.square()).exp(), 1); });
+  report("the same from two lazy_cdists", D, [&] { times(matern + gaussian, 1); });
+  report("1 / (1 + r²) times a vector", D, [&] { times(1 / (1 + squares), 1); });
+  report("a log-sum-exp of Matérn", D, [&] { el::logsumexp_rows(matern); });
   report("a Gaussian times 16 columns", D, [&] { times(gaussian, 16); });
   report("a Gaussian times 64 columns", D, [&] { times(gaussian, 64); });
   report("both gradients of a Gaussian sum", D, [&] { el::cdist_gradient(x, x, gaussian, el::Metric::sqeuclidean()); });
+  report("the same of exp(−r)", D, [&] { el::cdist_gradient(x, x, -(-r).exp()); });
   report("smallest_rows, k = 10", D, [&] { el::smallest_rows(squares, 10); });
   if (el::backend() != el::Backend::cpu) return;
   const auto weighted = [&](float square, Index j) { return std::exp(-0.5F * square) * weights(j); };
@@ -67,23 +80,40 @@ void time_formulas(Index n) {
          [&] { plain_loop<D, int>(host, [](float square, Index /*j*/) { return square < 0.5F; }); });
 }
 
+/// The kernel is as wide as the points' spread.
+void time_sums(const std::string& kind, Index n, Index d) {
+  if (!is_wanted("d = " + std::to_string(d))) return;
+  const Matrix<float> host = points_of<float>(kind, n, d, 0).leftCols(d);
+  const float spread = (host.rowwise() - host.colwise().mean()).squaredNorm() / static_cast<float>(n);
+  const Gpu x = host;
+  const auto squares = el::lazy_cdist(x, x, el::Metric::sqeuclidean()).array();
+  report("Gaussian sums, " + kind, d, [&] { Gpu((-squares / spread).exp().rowwise().sum()); });
+}
+
 void time_custom(Index n) {
-  const Gpu x = random_matrix<float>(n, 128);
+  if (!is_wanted("d = 128")) return;
+  const Gpu points = random_matrix<float>(n, 128);
+  const Gpu x = points.topRows(n / 10);
   const el::Metric spelled = el::Metric::custom([](auto a, auto b) { return (a - b).abs(); });
-  report("cdist, custom cityblock", 128, [&] { el::cdist(x, x, spelled); });
-  report("cdist, built in", 128, [&] { el::cdist(x, x, el::Metric::cityblock()); });
-  report("knn, custom cityblock", 128, [&] { el::knn(x, x, 10, spelled); });
-  report("knn, built in", 128, [&] { el::knn(x, x, 10, el::Metric::cityblock()); });
+  for (const auto& entry : {std::pair("custom", spelled), {"built-in", el::Metric::cityblock()}}) {
+    const std::string name = std::string(entry.first) + " cityblock, ";
+    report(name + "cdist of a tenth", 128, [&] { el::cdist(x, x, entry.second); });
+    report(name + "knn of a tenth", 128, [&] { el::knn(x, x, 10, entry.second); });
+    report(name + "knn for a tenth", 128, [&] { el::knn(x, points, 10, entry.second); });
+  }
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
   const Index n = argc > 1 ? std::stol(argv[1]) : el::backend() == el::Backend::cpu ? 20'480 : 102'400;
-  std::printf("%s, %td points, and a tenth of them at d = 128\n", el::describe_backend().c_str(), n);
+  std::printf("%s, %td points\n", el::describe_backend().c_str(), n);
+  if (argc > 2) wanted = argv[2];
   time_formulas<3>(n);
   time_formulas<32>(n);
-  time_custom(n / 10);
+  for (const Index d : {6, 9, 12, 16, 19, 20, 24, 128}) time_sums("uniform", n, d);
+  for (const char* kind : {"patches", "walks", "duplicates"}) time_sums(kind, n, 128);
+  time_custom(n);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

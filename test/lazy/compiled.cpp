@@ -17,7 +17,7 @@ void both_ways(const std::function<void()>& body) {
     PathOptions forced;
     forced.compiles = compiles;
     forced.tensor_cores = false;
-    const bool launched = with_paths(forced, body).compiled_launches > 0;
+    const bool launched = with_paths(forced, body).compiled_jobs > 0;
     BOOST_CHECK_EQUAL(launched, compiles && el::backend() == el::Backend::cuda);
   }
 }
@@ -77,6 +77,92 @@ REAL_TEST_CASE(random_formulas_sum_and_multiply_as_in_long_double) {
     };
     m > 1 ? both_ways(check) : check();
   }
+}
+
+REAL_TEST_CASE(several_distances_meet_in_one_formula) {
+  const Matrix<T> x = gaussian<T>(1100, 5, 1);
+  const Matrix<T> y = gaussian<T>(701, 5, 2);
+  const Matrix<T> b = gaussian<T>(701, 1, 3);
+  const auto formula = [&](const auto& distances) {
+    const auto r = distances(x.leftCols(3), y.leftCols(3), Metric::euclidean());
+    const auto others = distances(x.rightCols(2), y.rightCols(2), Metric::cityblock());
+    const auto squares = distances(x, y, Metric::sqeuclidean());
+    using Result = std::conditional_t<std::is_same_v<decltype(r), const Exact>, Exact, decltype(r.abs())>;
+    return Result((1 + r + r.square() / 3) * (-r).exp() + (-squares / 7 - others).exp());
+  };
+  const Exact exact = formula([](const Matrix<T>& from, const Matrix<T>& to, const Metric& metric) {
+    return Exact(Matrix<T>(el::cdist(from, to, metric.direct())).template cast<long double>());
+  });
+  const auto lazy = formula([](const Matrix<T>& from, const Matrix<T>& to, const Metric& metric) {
+    return el::lazy_cdist(from, to, metric).array();
+  });
+  both_ways([&] {
+    BOOST_CHECK(is_near<T>(lazy.colwise().sum(), exact.colwise().sum(), exact.colwise().sum()));
+    const Exact terms = exact.rowwise() * b.col(0).transpose().array().template cast<long double>();
+    BOOST_CHECK(is_near<T>(lazy.matrix() * b, terms.rowwise().sum(), terms.abs().rowwise().sum()));
+  });
+}
+
+REAL_TEST_CASE(extremes_and_log_sums_are_those_of_the_stored_form) {
+  const Matrix<T> x = gaussian<T>(1030, 2, 1).array().round();  // Many tie.
+  const Metric metric = Metric::euclidean().direct();
+  const auto lazy = (el::lazy_cdist(x, x.topRows(333), metric).array() / 3).exp().cos();
+  const el::GpuMatrix<T> stored = lazy;
+  const Exact sums = Matrix<T>(stored).template cast<long double>().array().exp().rowwise().sum().log();
+  both_ways([&] {
+    BOOST_CHECK(same(el::argmin_rows(lazy), el::argmin_rows(stored)));
+    BOOST_CHECK(same(lazy.colwise().maxCoeff(), stored.colwise().maxCoeff()));
+    BOOST_CHECK(is_near<T>(el::logsumexp_rows(lazy), sums, sums));
+    std::array<Index, 4> places{};
+    BOOST_CHECK_EQUAL(lazy.minCoeff(&places[0], &places[1]), stored.minCoeff(&places[2], &places[3]));
+    BOOST_CHECK(places[0] == places[2] && places[1] == places[3]);
+  });
+}
+
+REAL_TEST_CASE(gradients_sum_differences_at_any_offset_and_scale) {
+  const T huge = std::sqrt(std::numeric_limits<T>::max()) * 4;
+  for (const auto& [d, scale] : {std::pair<Index, T>{3, 1}, {16, 1}, {2, huge}, {1, std::numeric_limits<T>::min()}}) {
+    const Matrix<T> z = gaussian<T>(1030, 2, 3);
+    const Matrix<T> x = (gaussian<T>(1030, d, 1).array() + 1000) * scale;
+    const Matrix<T> y = x.topRows(301);
+    const auto weights = (-el::lazy_cdist(z, z.topRows(301)).array()).exp();
+    const Exact w = Matrix<T>(weights).template cast<long double>();
+    for (const bool squares : {false, true}) {
+      if (squares && scale < 1) continue;  // The terms would be subnormal.
+      Exact dx = Exact::Zero(1030, d);
+      Exact dy = Exact::Zero(301, d);
+      for (Index e = 0; e < w.size(); ++e) {
+        const Matrix<long double> u = (x.row(e % 1030) - y.row(e / 1030)).template cast<long double>();
+        const Exact term = w(e) * (squares ? Matrix<long double>(2 * u) : u.normalized());
+        dx.row(e % 1030) += term;
+        dy.row(e / 1030) -= term;
+      }
+      const long double size = squares ? 100.0L * scale : 100;
+      both_ways([&] {
+        const auto seen = el::cdist_gradient(x, y, weights, squares ? Metric::sqeuclidean() : Metric::euclidean());
+        const auto& [seen_x, seen_y] = seen;
+        BOOST_CHECK(is_near<T>(seen_x, dx, dx.abs() + size) && is_near<T>(seen_y, dy, dy.abs() + size));
+      });
+    }
+  }
+}
+
+REAL_TEST_CASE(a_custom_metric_has_the_same_bits_either_way) {
+  const Metric cityblock = Metric::custom([](auto a, auto b) { return (a - b).abs(); });
+  const Matrix<T> many = gaussian<T>(1530, 300, 1);
+  const Matrix<T> built_in = el::cdist(many, many, Metric::cityblock().direct());
+  both_ways([&] { BOOST_CHECK(same(el::cdist(many, many, cityblock), built_in)); });
+
+  const Metric lopsided = Metric::custom([](auto a, auto b) { return a * b + (a - b / 3).abs().log1p(); },
+                                         [](auto sum) { return sum * 3 - 1; })
+                              .weighted({2, 0.3, 0, 1, 5});
+  const Matrix<T> x = many.topLeftCorner(90, 5);
+  const Matrix<T> all = el::cdist(x, x, lopsided);
+  both_ways([&] {
+    BOOST_CHECK(same(el::cdist(x, x.topRows(7), lopsided), all.leftCols(7)));
+    BOOST_CHECK(same(el::pdist(x, lopsided).head(89), all.row(0).tail(89).transpose()));
+    BOOST_CHECK(ranks<T>(el::knn_graph(x, 3, lopsided), all, 3, true));
+  });
 }
 
 REAL_TEST_CASE(compiled_steps_round_as_stored_ones_do) {

@@ -19,7 +19,7 @@ std::vector<Matrix<T>> members_of(Index m, Index n) {
 }  // namespace
 
 FIELD_TEST_CASE(each_member_has_its_eigenpairs) {
-  for (const Index n : {1, 2, 3, 8, 20}) {
+  for (const Index n : {1, 2, 3, 5, 8, 20, 33}) {
     std::vector<Matrix<T>> members = members_of<T>(n, n);
     std::vector<Exact> whole;
     for (Matrix<T>& a : members) {
@@ -42,7 +42,7 @@ FIELD_TEST_CASE(each_member_has_its_eigenpairs) {
 }
 
 FIELD_TEST_CASE(each_member_has_its_singular_values) {
-  for (const auto& [m, n] : {std::pair<Index, Index>{1, 1}, {3, 3}, {20, 3}, {2, 7}, {9, 9}, {15, 18}}) {
+  for (const auto& [m, n] : {std::pair<Index, Index>{1, 1}, {3, 3}, {20, 3}, {2, 7}, {9, 9}, {15, 18}, {70, 6}}) {
     const std::vector<Matrix<T>> members = members_of<T>(m, n);
     const auto [u, s, v] = el::svd(el::GpuBatch<T>(members));
     for (Index k = 0; k < s.size(); ++k) {

@@ -218,3 +218,13 @@ FIELD_TEST_CASE(transposes_around_tile_edges) {
                   same(el::adjoint(*Stored<T>(h, by_rows)), conjugated));
   }
 }
+
+REAL_TEST_CASE(a_few_long_rows_meet_a_few_long_columns) {
+  const Matrix<T> x = (gaussian<T>(600'001, 7, 1) * 2).array().round();  // Every sum is exact.
+  const Matrix<T> gram = x.transpose() * x;
+  const el::GpuMatrix<T> points = x;
+  const el::GpuMatrix<T> turned = x.transpose();
+  el::GpuMatrix<T> sum = gram.topLeftCorner(3, 5);
+  sum -= 2 * turned.topRows(3) * points.leftCols(5);
+  BOOST_CHECK(same(points.transpose() * points, gram) && same(sum, -gram.topLeftCorner(3, 5)));
+}

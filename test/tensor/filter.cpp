@@ -50,6 +50,53 @@ void check_hostile_searches() {
 GPU_TEST_CASE(hostile_searches_float) { check_hostile_searches<float>(); }
 GPU_TEST_CASE(hostile_searches_double) { check_hostile_searches<double>(); }
 
+GPU_TEST_CASE(inner_products_are_filtered_on_a_sphere) {
+  unsigned seed = 0;
+  for (const Hostile kind : hostile_kinds) {
+    BOOST_TEST_INFO_SCOPE("kind " << static_cast<int>(kind));
+    const auto check = [&](const auto& x) {
+      using T = typename std::decay_t<decltype(x)>::Scalar;
+      for (const Tier first : {Tier::direct, Tier::split_half})
+        BOOST_CHECK(
+            check_filter<T>({true, seed % 2 == 0, first}, x.topRows(333), x, 1 + seed, Metric::inner_product()));
+    };
+    check(hostile<float>(kind, 3001, 9 + 13 * seed, seed));
+    check(hostile<double>(kind, 3001, 40, seed));
+    ++seed;
+  }
+  Matrix<float> x = gaussian<float>(20'000, 64, 1);
+  const Matrix<float> queries = 1e6F * gaussian<float>(200, 64, 2);
+  x.row(5).setConstant(quiet_nan<float>);
+  const std::array<Index, 2> none{};
+  BOOST_CHECK(check_filter<float>({true}, queries, x, 10, Metric::inner_product()) == none);
+  x(7, 1) = infinity<float>;  // It is the best match of half the queries.
+  BOOST_CHECK(check_filter<float>({true}, queries, x, 10, Metric::inner_product()));
+
+  const el::NeighborIndex<float> index(x.bottomRows(9000), Metric::inner_product());
+  const el::Neighbors<float> direct = el::knn(queries, x.bottomRows(9000), 3, Metric::inner_product().direct());
+  const auto search = [&] { BOOST_CHECK(same(index.knn(queries, 3).indices, direct.indices)); };
+  BOOST_CHECK(with_paths({true}, search).unsettled == none);
+}
+
+GPU_TEST_CASE(bits_are_filtered_as_numbers) {
+  for (const Index d : {40, 256}) {
+    const Matrix<std::uint8_t> bytes = (gaussian<float>(6000, d / 8, 2).array() * 30 + 128).cast<std::uint8_t>();
+    const auto search = [&](const Metric& metric) {
+      el::NeighborIndex<float> index(el::bits(bytes.topRows(5000)), metric);
+      index.add(el::bits(bytes.bottomRows(1000)));  // The second block finds seeds.
+      return std::pair(index.knn(el::bits(bytes.topRows(300)), 3), el::knn_graph(el::bits(bytes), 2, metric));
+    };
+    const auto direct = search(Metric::hamming().direct());
+    const auto check = [&] {
+      const auto found = search(Metric::hamming());
+      BOOST_CHECK(same(found.first.indices, direct.first.indices) && same(found.second.indices, direct.second.indices));
+      BOOST_CHECK(same(found.first.distances, direct.first.distances) &&
+                  same(found.second.distances, direct.second.distances));
+    };
+    BOOST_CHECK(with_paths({true}, check).unsettled);
+  }
+}
+
 GPU_TEST_CASE(many_neighbors_are_selected_before_they_are_ranked) {
   unsigned seed = 0;
   for (const Hostile kind : hostile_kinds) {

@@ -1,4 +1,4 @@
-// The kernels that NVRTC compiles for one metric and one program.
+// The kernels that NVRTC compiles for a program over the distances of some sets of points.
 #pragma once
 
 #include "cuda/jit/steps.cuh"
@@ -6,86 +6,147 @@
 #include "cuda/runtime/warp.cuh"
 #include "src/metrics/differences.hpp"
 #include "src/metrics/powers.hpp"
+#include "src/points/summand.hpp"
 
 namespace eigenlift::detail::gpu {
 
-template <class Metric>
-struct Only {
-  Metric metric;
-
-  template <class F>
-  __device__ __forceinline__ void visit(F f) const {
-    f(metric);
-  }
-};
-
 /// The one argument of such a kernel.
-template <class Metric, class T = typename Metric::Scalar>
+template <class T>
 struct CompiledJob {
-  short_loop::Arguments<T, Only<Metric>> pairs;
+  short_loop::Arguments<T> pairs;
   Pass pass;
-  void* partial;    ///< The results of each row of blocks: Accumulators of a sum, or doubles that a product adds to.
-  const T* factor;  ///< Of a product, by rows. Zeros fill its last strip.
+  void* partial;  ///< The results of each row of blocks: Accumulators, or doubles that a product adds to.
+
+  const T* factor = nullptr;  ///< Of a product, by rows. Zeros fill its last strip.
+  Strided<const T> origins{View()};
+  int origin_cols = 0;
 };
 
-/// Replaces distances by the program's values, or by 0 past the strip's end.
-template <class Program, class T, int Results, int Lanes>
-__device__ __forceinline__ void evaluate_strip(const Pass& pass, Strip strip, T (&x)[Results][Lanes]) {
-  repeat<Lanes * Results>([&](int k) {
-    const int r = k / Results;
-    const int i = k % Results;
-    const Operands operands{pass, strip.row + smaller(r, strip.count - 1),
-                            smaller<Index>(strip.col + i * short_loop::threads, pass.cols - 1)};
-    const T value = Program::at(operands, x[i][r]);
-    x[i][r] = r < strip.count ? value : T(0);
-  });
-}
+/// A thread takes `Lanes` rows of `Results` columns at a time. Each set has one of the `Metrics`.
+template <class T, class Program, int Results, int Lanes, class... Metrics>
+class CompiledLoop {
+  static constexpr int sets = sizeof...(Metrics);
+  using Values = T[Results][Lanes];
 
-template <class Program, int Results, int Lanes>
-struct CompiledSum {
-  static constexpr int results = Results;
-  static constexpr int lanes = Lanes;
-  const Pass& pass;
-
-  template <class T>
-  __device__ __forceinline__ void consume(Strip strip, T (&x)[Results][Lanes], Accumulator (&sums)[Results]) const {
-    evaluate_strip<Program>(pass, strip, x);
-    repeat<Results>([&](int i) { sums[i].add(pairwise_sum<Lanes>([&](int r) { return x[i][r]; })); });
-  }
-};
-
-/// With a `Width` of 0 it sums the program's values down each column. Otherwise it multiplies them by so many columns
-/// of the factor, and each stage's sums go into doubles, so that their error does not grow with the length.
-template <class Program, int Results, int Lanes, int Width, class Metric, class T>
-__device__ __forceinline__ void run_compiled(const CompiledJob<Metric, T>& job) {
-  if constexpr (Width == 0) {
-    short_loop::reduce(job.pairs, CompiledSum<Program, Results, Lanes>{job.pass},
-                       static_cast<Accumulator*>(job.partial));
-  } else {
-    T sums[Results][Width] = {};
-    const auto consume = [&](Strip strip, T(&x)[Results][Lanes]) {
-      evaluate_strip<Program>(job.pass, strip, x);
-      const T* const rows = job.factor + strip.row * Width;
-      __builtin_assume(__isGlobal(rows));
-      repeat<Lanes>([&](int r) {
-        for_each_aligned<Width>(rows + r * Width, [&](int c, T factor) {
-          repeat<Results>([&](int i) { sums[i][c] += x[i][r] * factor; });
-        });
+ public:
+  /// Reduces the program's values down each column.
+  template <Reduction Kind, bool NanWins>
+  static __device__ __forceinline__ void reduce(const CompiledJob<T>& job) {
+    const auto consume = [&](Strip strip, const Values(&distances)[sets], Accumulator(&states)[Results]) {
+      Values x;
+      evaluate(job.pass, strip, distances, x);
+      if (Kind == Reduction::sum) blank_out(strip, 0, x);
+      if (Kind == Reduction::logsumexp) blank_out(strip, -Format<T>::infinity, x);
+      repeat<Results>([&](int i) {
+        const auto value = [&](int r) { return x[i][r]; };
+        if constexpr (Kind == Reduction::sum) {
+          states[i].add(pairwise_sum<Lanes>(value));
+        } else if constexpr (Kind == Reduction::logsumexp) {
+          const LogSumExp<T> reducer;
+          auto state = states[i].read(reducer);
+          reducer.template add<Lanes>(state, value, Lanes);
+          states[i].write(state);
+        } else {  // The repeats of the last row come after it, and so never win.
+          const Extremum<T> reducer(Kind == Reduction::max, NanWins);
+          const Strides numbering = job.pass.numbering;
+          const Index first = strip.first(numbering) + i * short_loop::threads * numbering.col;
+          states[i].merge(reducer, reducer.template of<Lanes>(value, Lanes, first, numbering.row));
+        }
       });
     };
-    const auto end_stage = [&] {
-      const Index cols = job.pairs.cols;
+    short_loop::reduce<Results, Lanes, short_loop::OneOf<Metrics>...>(job.pairs, static_cast<Accumulator*>(job.partial),
+                                                                      consume);
+  }
+
+  /// Sums the values times so many columns of summands. Every few hundred rows the sums go into doubles, so that their
+  /// error does not grow with the length.
+  template <int Width, Summand Kind>
+  static __device__ __forceinline__ void multiply(const CompiledJob<T>& job) {
+    const Index cols = job.pairs.cols;
+    T sums[Results][Width] = {};
+    T origins[Results][Width] = {};
+    if constexpr (Kind != Summand::row) {
+      short_loop::for_each_result<Results>(cols, [&](int i, Index col) {
+        repeat<Width>([&](int c) { origins[i][c] = job.origins(col, smaller(c, job.origin_cols - 1)); });
+      });
+    }
+    const auto consume = [&](Strip strip, const Values(&distances)[sets]) {
+      const T* const rows = job.factor + strip.row * Width;
+      __builtin_assume(__isGlobal(rows));
+      Values x;
+      evaluate(job.pass, strip, distances, x);
+      blank_out(strip, 0, x);
+      T row[Width];
+      for_each_aligned<Lanes * Width>(rows, [&](int e, T entry) {
+        const int r = e / Width;
+        const int c = e % Width;
+        if constexpr (Kind == Summand::direction) {
+          row[c] = entry;
+          if (c == Width - 1) repeat<Results>([&](int i) { add_direction(sums[i], x[i][r], origins[i], row); });
+        } else {
+          repeat<Results>(
+              [&](int i) { sums[i][c] += x[i][r] * (Kind == Summand::row ? entry : origins[i][c] - entry); });
+        }
+      });
+    };
+    int summed = 0;
+    const auto end_stage = [&](bool is_last) {
+      if ((summed += job.pairs.staged) < 384 && !is_last) return;
+      summed = 0;
       short_loop::for_each_result<Results>(cols, [&](int i, Index col) {
         double* total = static_cast<double*>(job.partial) + blockIdx.y * cols * Width + col;
+        __builtin_assume(__isGlobal(total));
         repeat<Width>([&](int c) {
-          *total += sums[i][c];
+          atomicAdd(total, double{sums[i][c]});  // Atomic only so that nobody waits for the old value.
           total += cols;
           sums[i][c] = 0;
         });
       });
     };
-    short_loop::run<Results, Lanes>(job.pairs, consume, end_stage);
+    short_loop::run<Results, Lanes, short_loop::OneOf<Metrics>...>(job.pairs, consume, end_stage);
   }
-}
+
+ private:
+  /// Rows and columns past the job's end repeat the last.
+  static __device__ __forceinline__ void evaluate(const Pass& pass, Strip strip, const Values (&distances)[sets],
+                                                  Values& x) {
+    repeat<Lanes * Results>([&](int k) {
+      const int r = k / Results;
+      const int i = k % Results;
+      T own[sets];
+      repeat<sets>([&](int s) { own[s] = distances[s][i][r]; });
+      x[i][r] = Program::at({pass, strip.row + smaller(r, strip.count - 1),
+                             smaller<Index>(strip.col + i * short_loop::threads, pass.cols - 1)},
+                            own);
+    });
+  }
+
+  static __device__ __forceinline__ void blank_out(Strip strip, T blank, Values& x) {
+    if (strip.count == Lanes) return;
+    asm volatile("");  // Keeps this a branch, which only the last strip takes.
+    repeat<Lanes * Results>([&](int k) {
+      if (k / Results >= strip.count) x[k % Results][k / Results] = blank;
+    });
+  }
+
+  /// The difference is first scaled by a power of two, so that its squares neither overflow nor underflow.
+  template <int Width>
+  static __device__ __forceinline__ void add_direction(T (&sums)[Width], T weight, const T (&origin)[Width],
+                                                       const T (&row)[Width]) {
+    using Bits = typename Format<T>::Bits;
+    T difference[Width];
+    T most = 0;
+    repeat<Width>([&](int c) { most = fmax(most, magnitude(difference[c] = origin[c] - row[c])); });
+    const auto exponents = bit_cast<Bits>(Format<T>::infinity);
+    const T scale = bit_cast<T>(exponents & ~bit_cast<Bits>(fmax(most, Format<T>::smallest)));
+    T square = Format<T>::smallest;
+    repeat<Width>([&](int c) {
+      difference[c] *= scale;
+      square += difference[c] * difference[c];
+    });
+    const T inverse = rsqrt(square);
+    repeat<Width>([&](int c) { sums[c] += weight * (difference[c] * inverse); });
+  }
+};
 
 }  // namespace eigenlift::detail::gpu

@@ -1,52 +1,42 @@
-// The shape and the source of a kernel of compiled.cuh.
+// The shapes and the sources of the kernels of compiled.cuh and custom.cuh. No text comes from the user.
 #pragma once
 
-#include <algorithm>
 #include <string>
+#include <vector>
 
 #include "cuda/jit/program.hpp"
-#include "src/runtime/message.hpp"
-#include "src/runtime/portable.hpp"
+#include "src/points/summand.hpp"
 
 namespace eigenlift::detail::gpu {
 
-/// As `run_compiled` takes them.
-struct CompiledShape {
+/// What a CompiledLoop is to do with a program's values.
+struct LoopJob {
+  ScalarType type;
+  std::vector<const char*> metrics;  ///< The names of struct templates.
+  int most_results;
+  Index columns = 0;  ///< Of a product. With none, the pass's reduction ends it.
+  Summand summand = Summand::row;
+};
+
+/// As a CompiledLoop takes them.
+struct LoopShape {
   int results;
   int lanes;
   int width;
+  int resident_blocks;
 };
 
-/// For a sum, or a product with so many columns. A thread's pairs each have a copy of the program, so a long one gets
-/// fewer, and takes less than a second to compile.
-inline CompiledShape shape_for(const Pass& pass, ScalarType type, int most_results, Index columns = 0) {
-  constexpr Index most_code = 640;
-  const bool single = is_single(type);
-  Index code = 0;
-  for (int s = 0; s < pass.size; ++s) {
-    const Step& step = pass.steps[s];
-    const bool is_long = traits_of(step.op).cost != OpTraits::Cost::low || step.op == Op::rsqrt;
-    code += !is_long ? 1 : is_single(step.type) ? 3 : 8;
-  }
-  const int least_lanes = single ? 4 : 2;  // They are read 16 bytes at a time.
-  CompiledShape shape{most_results, least_lanes, 0};
-  while (shape.results > 1 && shape.results * shape.lanes * code > most_code) shape.results /= 2;
-  if (columns > 0) {  // Their sums take 64 registers at most.
-    const Index groups = divide_up(columns, 16 * least_lanes / shape.results);
-    shape.width = static_cast<int>(round_up(divide_up(columns, groups), least_lanes));
-  }
-  const Index most_pairs = std::min<Index>(single && columns == 0 ? 32 : 16, most_code / (code + shape.width / 2));
-  while (2 * shape.results * shape.lanes <= most_pairs) shape.lanes *= 2;
-  return shape;
-}
+/// A thread's pairs each have a copy of the program, so a long one gets fewer, and takes less than a second to compile.
+LoopShape shape_for(const LoopJob& job, const Program& program);
 
-/// `metric` names a struct template. No text comes from the user.
-inline std::string compiled_source(const char* metric, ScalarType type, const Pass& pass, CompiledShape shape) {
-  return message("#include \"cuda/pairs/direct/compiled.cuh\"\n", "namespace eigenlift::detail::gpu {\n",
-                 program_source(pass),
-                 "extern \"C\" __global__ __launch_bounds__(short_loop::threads, short_loop::resident_blocks)\n",
-                 "void compiled(EIGENLIFT_IN_PLACE CompiledJob<", metric, '<', held_name(type), ">> job) {\n",
-                 "  run_compiled<Program, ", shape.results, ", ", shape.lanes, ", ", shape.width, ">(job);\n}\n}\n");
-}
+/// For a program that is named Formula.
+std::string loop_source(const LoopJob& job, const Program& program, LoopShape shape);
+
+/// Whether a metric is so short that LargeTiles gain anything, and compile as quickly.
+bool fits_large_tiles(const Program& term, const Program& finish);
+
+/// For programs that are named Term and Finish. The kernel takes the arguments of `pairwise_kernel`.
+std::string custom_source(ScalarType type, const Program& term, const Program& finish, bool weighted, bool swapped,
+                          bool large_tiles);
 
 }  // namespace eigenlift::detail::gpu

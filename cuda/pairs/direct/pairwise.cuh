@@ -1,23 +1,43 @@
 // Chooses the tiling that suits a job's shape.
 #pragma once
 
+#include <algorithm>
+
 #include "cuda/pairs/direct/direct.hpp"
 #include "cuda/pairs/direct/rows.cuh"
 #include "cuda/pairs/direct/store.cuh"
+#include "cuda/runtime/launcher.cuh"
 #include "cuda/runtime/unrolled.cuh"
 
 namespace eigenlift::detail::gpu {
 
-/// The most pairs a thread whose states fit 64 registers, so that two blocks take turns to compute and to store.
-template <class State>
-using LargeTiles = std::conditional_t<sizeof(State) == 4, Tiling<Side<16, 8>, Side<16, 8>, 16, 2>,
-                                      Tiling<Side<16, 8>, Side<16, 4>, 8, 2>>;
-/// For jobs and batch members that large tiles would not fill, and for metrics whose steps dwarf their loads.
-using MediumTiles = Tiling<Side<8, 4>, Side<8, 4>, 8, 1>;
-/// For a few points on both sides. Deep slabs, since little else hides the wait for memory.
-using SmallTiles = Tiling<Side<8, 1>, Side<8, 1>, 32, 1>;
-/// For a few queries against many points, which is bound by reading the points.
-using NarrowTiles = Tiling<Side<128, 1>, Side<1, 4>, 16, 1>;
+template <class Metric, class Tiling>
+__global__ __launch_bounds__(Tiling::threads, Tiling::blocks) void pairwise_kernel(
+    EIGENLIFT_IN_PLACE Pairs<typename Metric::Scalar> pairs, EIGENLIFT_IN_PLACE Metric metric, ReadOrder order,
+    Index first_col, Index first_member) {
+  store_tiles<Tiling>(pairs, metric, order, first_col, first_member);
+}
+
+/// `kernel` takes the arguments of that one.
+template <class Tiling, class Metric, class Kernel>
+void launch_pairwise(const Stream& stream, const DistanceJob& job, const Metric& metric, Kernel kernel) {
+  const Pairs<typename Metric::Scalar> pairs(job);
+  const Index down = divide_up(pairs.n, Tiling::Rows::points);
+  const Index across = divide_up(pairs.m, Tiling::Cols::points);
+  constexpr Index most = 65535;  // Of a grid's y and z. Its x takes as many rows as any memory holds.
+  for (Index member = 0; member < pairs.count; member += most) {
+    for (Index tile = 0; tile < across; tile += most) {
+      const dim3 blocks(down, std::min(most, across - tile), std::min(most, pairs.count - member));
+      launch(stream, kernel, blocks, Tiling::threads, pairs, metric, ReadOrder::of(job.x, job.y),
+             tile * Tiling::Cols::points, member);
+    }
+  }
+}
+
+template <class Tiling, class Metric>
+void launch_pairwise(const Stream& stream, const DistanceJob& job, const Metric& metric) {
+  launch_pairwise<Tiling>(stream, job, metric, pairwise_kernel<Metric, Tiling>);
+}
 
 /// For very short points and a few on one side, which no tile would repay. A thread takes a row of the result.
 template <class Metric, class T = typename Metric::Scalar>
@@ -53,6 +73,11 @@ bool suits(const Stream& stream, const DistanceJob& job, Index wanted, double sh
   return tiles * job.out.count >= stream.multiprocessors() && wanted >= share * padded_pairs<Tiling>(job);
 }
 
+template <class State>
+bool suits_large_tiles(const Stream& stream, const DistanceJob& job) {
+  return suits<LargeTiles<State>>(stream, job, padded_pairs<MediumTiles>(job), 0.7);
+}
+
 template <class T>
 void pairwise(Stream& stream, const DistanceJob& job) {
   const Index pairs = job.x.rows * job.y.rows;
@@ -60,8 +85,7 @@ void pairwise(Stream& stream, const DistanceJob& job) {
     using Metric = std::decay_t<decltype(metric)>;
     using State = typename Metric::State;
     if constexpr (!Metric::costly && sizeof(State) <= 8) {
-      if (suits<LargeTiles<State>>(stream, job, padded_pairs<MediumTiles>(job), 0.7))
-        return launch_pairwise<LargeTiles<State>>(stream, job, metric);
+      if (suits_large_tiles<State>(stream, job)) return launch_pairwise<LargeTiles<State>>(stream, job, metric);
     }
     if constexpr (Metric::common) {
       using Flat = FlatKernel<Metric>;

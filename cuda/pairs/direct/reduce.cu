@@ -1,7 +1,7 @@
 // Reductions and products of distances between short points: by the kernels of the library, or by one that is compiled
 // for the formula.
 #include <algorithm>
-#include <cmath>
+#include <cstring>
 
 #include "cuda/elementwise/fused.cuh"
 #include "cuda/elementwise/passes.hpp"
@@ -15,88 +15,107 @@
 namespace eigenlift::detail::gpu {
 namespace {
 
-using short_loop::staged_bytes;
 using short_loop::threads;
 
-/// One of several metrics. The chain is most of the kernel's code, so they share a kernel.
-template <class... Metrics>
-class OneOf {
- public:
-  template <class Metric>
-  using Takes = std::disjunction<std::is_same<Metric, Metrics>...>;
-
-  template <class Metric>
-  explicit OneOf(const Metric& metric) {
-    static_cast<void>(((!std::is_same_v<Metric, Metrics> && ++which_ > 0) && ...));
-    memcpy(bytes_, &metric, sizeof(metric));
-  }
-
-  int which() const { return which_; }
-
-  template <class F>
-  __device__ __forceinline__ void visit(F f) const {
-    int index = 0;
-    static_cast<void>(((which_ == index++ && (f(*reinterpret_cast<const Metrics*>(bytes_)), true)) || ...));
-  }
-
- private:
-  alignas(8) unsigned char bytes_[std::max({sizeof(Metrics)...})];
-  int which_ = 0;
-};
-
 template <class T>
-using FusedMetric = OneOf<SquaredEuclidean<T>, Euclidean<T>, Angular<T>, WeightedNorm<T>, Cityblock<T>, Chebyshev<T>>;
+using FusedMetrics =
+    short_loop::OneOf<SquaredEuclidean<T>, Euclidean<T>, Angular<T>, WeightedNorm<T>, Cityblock<T>, Chebyshev<T>>;
 constexpr const char* fused_names[] = {"SquaredEuclidean", "Euclidean", "Angular",
                                        "WeightedNorm",     "Cityblock", "Chebyshev"};
 
-template <class T, class Epilogue>
-__global__ __launch_bounds__(threads, short_loop::resident_blocks) void reduce_kernel(
-    EIGENLIFT_IN_PLACE short_loop::Arguments<T, FusedMetric<T>> job, EIGENLIFT_IN_PLACE Epilogue epilogue,
-    Accumulator* partial) {
-  short_loop::reduce(job, epilogue, partial);
+/// The number of a struct, or −1 if it is not among them.
+template <class Metric, class... Metrics>
+constexpr int kind_in(short_loop::OneOf<Metrics...> /*list*/) {
+  int kind = 0;
+  return ((!std::is_same_v<Metric, Metrics> && ++kind > 0) && ...) ? -1 : kind;
 }
 
-/// The jobs of one metric on one set of pairs.
-template <class Metric, class T = typename Metric::Scalar>
+/// Returns false if the kernels do not have that metric.
+template <class T>
+bool set_metric(short_loop::PairSet<T>& set, const Formula& formula, Index d) {
+  set.kind = -1;
+  with_metric<T>(formula, d, [&](const auto& metric) {
+    if constexpr (constexpr int kind = kind_in<std::decay_t<decltype(metric)>>(FusedMetrics<T>()); kind >= 0) {
+      static_assert(sizeof(metric) <= sizeof(set.metric));
+      std::memcpy(set.metric, &metric, sizeof(metric));
+      set.kind = kind;
+    }
+  });
+  return set.kind >= 0;
+}
+
+bool is_short(ScalarType type, Index d) { return d * size_of(type) * threads <= short_loop::x_bytes; }
+
+/// For the epilogues, see cuda/elementwise/fused.cuh.
+template <class T, class Epilogue>
+__global__ __launch_bounds__(threads, short_loop::resident_blocks) void reduce_kernel(
+    EIGENLIFT_IN_PLACE short_loop::Arguments<T> job, EIGENLIFT_IN_PLACE Epilogue epilogue, Accumulator* partial) {
+  short_loop::reduce<Epilogue::results, Epilogue::lanes, FusedMetrics<T>>(
+      job, partial, [&](Strip strip, auto& distances, auto& states) { epilogue.consume(strip, distances[0], states); });
+}
+
+/// The jobs of one pass.
+template <class T>
 class ShortPairs {
  public:
-  ShortPairs(const JobContext& context, KernelCache& kernels, const Metric& metric, const View& x, const View& y,
-             const Pass& pass)
-      : context_(context), kernels_(kernels), metric_(metric), x_(x), y_(y), pass_(pass) {}
+  ShortPairs(const JobContext& context, KernelCache& kernels, const DistanceLeaves& leaves, const Pass& pass)
+      : context_(context), kernels_(kernels), pass_(pass), sets_(leaves.size()) {
+    pairs_.rows = leaves.front().x.rows;
+    pairs_.cols = leaves.front().y.rows;
+    for (std::size_t s = 0; s < sets_; ++s) {
+      const auto& [metric, x, y] = leaves[s];
+      short_loop::PairSet<T>& set = pairs_.sets[s];
+      set = {{}, 0, static_cast<int>(x.cols), static_cast<int>(d_), Strided<const T>(x), Strided<const T>(y)};
+      d_ += x.cols;
+      applies_ = applies_ && set_metric(set, metric, x.cols) && is_short(x.type, d_);
+    }
+  }
 
-  void reduce() const {
+  bool reduce(bool may_interpret) {
+    if (!applies_) return false;
+    if (sets_ > 1 || !may_interpret) return reduce_compiled();
     const Tail<T> tail(pass_);
     if constexpr (std::is_same_v<T, float>) {
       // With no interpreter, the registers hold several results, which share the loads of x and the branches.
       if (tail.is_whole_sum() && holds(4)) return reduce_with(TailSum<T, 4, 16>{tail});
+      if (tail.is_whole_sum() && holds(2)) return reduce_with(TailSum<T, 2, 32>{tail});
       if (tail.first == 1 && pass_.reduction == Reduction::logsumexp && holds(2))
         return reduce_with(TailLogSumExp<2, 32>{{tail}});
     }
-    if (tail.is_whole_sum() || !sum_compiled()) reduce_with(Chain<T>(pass_));
+    return (!tail.is_whole_sum() && reduce_compiled()) || reduce_with(Chain<T>(pass_));
   }
 
-  std::optional<Array> multiply(const Input& factor) const {
-    constexpr Index steps_of_tiles = 70;  // What the interpreter takes for many columns.
-    const CompiledShape shape = shape_for(pass_, x_.type, most_results(), factor.cols);
-    const Index width = shape.width;
-    const void* const kernel = compiled(shape, std::min(pass_.size * factor.cols, steps_of_tiles));
-    if (kernel == nullptr) return std::nullopt;
+  std::optional<Array> multiply(const Factor& factor) {
+    // The interpreter takes a reduction for each of a few columns, and otherwise tiles.
+    constexpr Index steps_of_tiles = 70;
+    const Index columns = factor.rows.cols;
+    const Index steps = factor.summand != Summand::row ? steps_of_tiles * columns / 2
+                        : columns <= 4                 ? (pass_.size + 1) * columns
+                                                       : steps_of_tiles;
+    const bool whole = factor.summand != Summand::direction || is_short(scalar_type<T>, columns);
+    if (!applies_ || !whole || factor.rows.type != scalar_type<T>) return std::nullopt;
+    const std::optional<Kernel> kernel = compiled(steps, Rounding::quick, columns, factor.summand);
+    if (!kernel) return std::nullopt;
 
     constexpr const char* purpose = "a product of distances";
     Device& device = context_.device;
-    const Array given = factor.whole(device);
-    Array product = allocate(device, ScalarType::float64, y_.rows, factor.cols, purpose);
-    const Array rows = allocate(device, x_.type, width, round_up(x_.rows, shape.lanes), purpose);
-    const Grid grid = grid_for(shape.results, width * Index{sizeof(double)});
-    const Array partial = allocate(device, product.type, y_.rows * width, grid.blocks.y, purpose);
+    const Index width = kernel->shape.width;
+    const Array given = factor.rows.whole(device);
+    Array product = allocate(device, ScalarType::float64, pairs_.cols, columns, purpose);
+    const Array rows = allocate(device, given.type, width, round_up(pairs_.rows, kernel->shape.lanes), purpose);
+    const Grid grid = plan(kernel->shape.results, width * Index{sizeof(double)});
+    const Array partial = allocate(device, product.type, pairs_.cols * width, grid.blocks.y, purpose);
     fill(device, rows, {});
-    for (Index first = 0; first < factor.cols; first += width) {
-      const Index count = std::min(width, factor.cols - first);
-      copy(device, given.block(0, first, x_.rows, count).transposed(), rows.block(0, 0, count, x_.rows));
+    for (Index first = 0; first < columns; first += width) {
+      const Index count = std::min(width, columns - first);
+      copy(device, given.block(0, first, pairs_.rows, count).transposed(), rows.block(0, 0, count, pairs_.rows));
       fill(device, partial, {});
-      launch_compiled(kernel, grid, partial.data, static_cast<const T*>(rows.data));
-      detail::reduce(device, Pass().read(partial.block(0, 0, y_.rows * count, partial.cols).transposed()),
-                     {Reduction::sum, Nans::win, false, product.block(0, first, y_.rows, count).data});
+      const View origins = factor.summand == Summand::row ? View() : factor.origins.block(0, first, pairs_.cols, count);
+      launch(context_.stream, kernel->code, grid.blocks, grid.block,
+             CompiledJob<T>{pairs_, kernel->pass, partial.data, static_cast<const T*>(rows.data),
+                            Strided<const T>(origins), static_cast<int>(count)});
+      detail::reduce(device, Pass().read(partial.block(0, 0, pairs_.cols * count, partial.cols).transposed()),
+                     {Reduction::sum, Nans::win, false, product.block(0, first, pairs_.cols, count).data});
     }
     return product;
   }
@@ -104,126 +123,108 @@ class ShortPairs {
  private:
   struct Grid {
     dim3 blocks;
-    int staged;
-    Index run;
+    BlockShape block;
   };
+  struct Kernel {
+    const void* code;
+    LoopShape shape;
+    Pass pass;
+  };
+
+  int y_bytes(Index results) const { return static_cast<int>(d_ * results * threads * sizeof(T)); }
 
   /// Whether the points of so many results a thread fit, and there are enough of them.
   bool holds(Index results) const {
-    return y_.rows >= 2 * results * threads && x_.cols * results * threads * size_of(x_.type) <= staged_bytes;
+    return pairs_.cols >= 2 * results * threads && y_bytes(results) <= short_loop::most_y_bytes;
   }
-  int most_results() const { return sizeof(T) == 4 && holds(4) ? 4 : holds(2) ? 2 : 1; }
 
-  /// Enough waves of blocks that the last costs little, if the memory has room for their states.
-  Grid grid_for(Index results, Index state_bytes) const {
+  /// Cuts x into runs: enough for so many waves of blocks that the last costs little, if their states have room.
+  Grid plan(Index results, Index state_bytes) {
     constexpr Index waves = 12;
     constexpr Index most_states_each = 16;  // For each point of x and y, so that memory grows with the points.
-    const int staged = std::min<int>(staged_bytes / sizeof(T) / x_.cols / threads, 4) * threads;
-    const Index groups = divide_up(y_.rows, results * threads);
-    const Index roomy = Budget(context_.device).share(Use::accumulators) / state_bytes / y_.rows;
+    const Index groups = divide_up(pairs_.cols, results * threads);
+    const Index roomy = Budget(context_.device).share(Use::accumulators) / state_bytes / pairs_.cols;
     const Index wanted =
         std::min({divide_up(waves * short_loop::resident_blocks * context_.stream.multiprocessors(), groups), roomy,
-                  (x_.rows + y_.rows) / y_.rows * most_states_each});
-    const Index run = round_up(divide_up(x_.rows, std::max<Index>(wanted, 1)), staged);
-    return {dim3(groups, divide_up(x_.rows, run)), staged, run};
-  }
-
-  template <class Metrics>
-  short_loop::Arguments<T, Metrics> arguments(const Metrics& metric, const Grid& grid) const {
-    return {metric,  Strided<const T>(x_),      Strided<const T>(y_), x_.rows,
-            y_.rows, static_cast<int>(x_.cols), grid.staged,          grid.run};
+                  (pairs_.rows + pairs_.cols) / pairs_.cols * most_states_each});
+    pairs_.staged = std::min<int>(short_loop::x_bytes / sizeof(T) / d_ / threads, 4) * threads;
+    pairs_.run = round_up(divide_up(pairs_.rows, std::max<Index>(wanted, 1)), pairs_.staged);
+    return {dim3(groups, divide_up(pairs_.rows, pairs_.run)), {threads, y_bytes(results)}};
   }
 
   /// `start(grid, partial)` launches the kernel.
   template <class Start>
-  void reduce_by(Index results, const Start& start) const {
-    const Grid grid = grid_for(results, sizeof(Accumulator));
-    const Array accumulators = allocate_accumulators(context_.device, grid.blocks.y * y_.rows);
+  bool reduce_by(Index results, const Start& start) {
+    const Grid grid = plan(results, sizeof(Accumulator));
+    const Array accumulators = allocate_accumulators(context_.device, grid.blocks.y * pairs_.cols);
     auto* const partial = static_cast<Accumulator*>(accumulators.data);
     start(grid, partial);
     merge_partial(context_.stream, pass_, partial, grid.blocks.y);
+    return true;
   }
 
   template <class Epilogue>
-  void reduce_with(const Epilogue& epilogue) const {
-    reduce_by(Epilogue::results, [&](const Grid& grid, Accumulator* partial) {
-      launch(context_.stream, reduce_kernel<T, Epilogue>, grid.blocks, threads,
-             arguments(FusedMetric<T>(metric_), grid), epilogue, partial);
+  bool reduce_with(const Epilogue& epilogue) {
+    return reduce_by(Epilogue::results, [&](const Grid& grid, Accumulator* partial) {
+      launch(context_.stream, reduce_kernel<T, Epilogue>, grid.blocks, grid.block, pairs_, epilogue, partial);
     });
   }
 
-  bool sum_compiled() const {
-    if (pass_.reduction != Reduction::sum) return false;
-    const CompiledShape shape = shape_for(pass_, x_.type, most_results());
-    const void* const kernel = compiled(shape, pass_.size);
-    if (kernel != nullptr)
-      reduce_by(shape.results,
-                [&](const Grid& grid, Accumulator* partial) { launch_compiled(kernel, grid, partial, nullptr); });
-    return kernel != nullptr;
+  /// A least or greatest value is exact, since it may be compared with the stored form.
+  bool reduce_compiled() {
+    const bool picks = pass_.reduction == Reduction::min || pass_.reduction == Reduction::max;
+    const std::optional<Kernel> kernel = compiled(pass_.size, picks ? Rounding::exact : Rounding::quick);
+    return kernel && reduce_by(kernel->shape.results, [&](const Grid& grid, Accumulator* partial) {
+             launch(context_.stream, kernel->code, grid.blocks, grid.block,
+                    CompiledJob<T>{pairs_, kernel->pass, partial});
+           });
   }
 
-  /// Null if the interpreter is to run the job, in about the time of so many steps for each pair.
-  const void* compiled(CompiledShape shape, Index steps) const {
-    constexpr double least_counted = 200;  // Writing the source of a shorter job would take a part of its time.
+  /// Nothing if the interpreter is to run the job, in about the time of so many steps for each pair.
+  std::optional<Kernel> compiled(Index steps, Rounding rounding, Index columns = 0, Summand summand = {}) const {
+    if (pass_.type != scalar_type<T> && pass_.type != ScalarType::boolean) return std::nullopt;
     constexpr double direct_steps_each = 4;
-    const Card card = context_.card();
-    const double microseconds = direct_steps_each * static_cast<double>(steps) * static_cast<double>(x_.rows) *
-                                static_cast<double>(y_.rows) /
-                                (card.direct_rate(sizeof(T) == 4) * card.multiprocessors);
-    const std::optional<bool> forced = context_.paths.compiles;
-    const bool gives_scalars = pass_.type == x_.type || pass_.type == ScalarType::boolean;
-    if (!gives_scalars || !forced.value_or(microseconds >= least_counted)) return nullptr;
-    const char* const metric = fused_names[FusedMetric<T>(metric_).which()];
-    return kernels_.find(compiled_source(metric, x_.type, pass_, shape), forced ? HUGE_VAL : microseconds);
-  }
-
-  void launch_compiled(const void* kernel, const Grid& grid, void* partial, const T* factor) const {
-    CompiledJob<Metric> job{arguments(Only<Metric>{metric_}, grid), pass_, partial, factor};
-    void* argument = &job;
-    const DeviceScope scope(context_.stream.device());
-    check(cudaLaunchKernel(kernel, grid.blocks, threads, &argument, 0, context_.stream.get()), "launching a kernel");
-    if (context_.paths.reports) ++context_.paths.compiled_launches;
+    const double work = direct_steps_each * static_cast<double>(steps) * static_cast<double>(pairs_.rows * pairs_.cols);
+    Kernel kernel{};
+    kernel.code = find_compiled(context_, kernels_, scalar_type<T>, work, [&] {
+      LoopJob job{scalar_type<T>, {}, sizeof(T) == 4 && holds(4) ? 4 : holds(2) ? 2 : 1, columns, summand};
+      for (std::size_t s = 0; s < sets_; ++s) job.metrics.push_back(fused_names[pairs_.sets[s].kind]);
+      const Program program = write_program("Formula", pass_, rounding);
+      kernel.shape = shape_for(job, program);
+      kernel.pass = program.pass;
+      return loop_source(job, program, kernel.shape);
+    });
+    return kernel.code == nullptr ? std::nullopt : std::optional(kernel);
   }
 
   const JobContext& context_;
   KernelCache& kernels_;
-  const Metric& metric_;
-  const View& x_;
-  const View& y_;
   const Pass& pass_;
+  const std::size_t sets_;
+  short_loop::Arguments<T> pairs_{};
+  Index d_ = 0;  ///< Of all the sets.
+  bool applies_ = true;
 };
-
-/// Calls `f(struct)` if the kernel has that metric.
-template <class F>
-void with_fused_metric(const Formula& formula, ScalarType type, Index d, const F& f) {
-  const auto visit = [&](const auto& metric) {
-    using Metric = std::decay_t<decltype(metric)>;
-    if constexpr (FusedMetric<typename Metric::Scalar>::template Takes<Metric>::value) f(metric);
-  };
-  with_real(type, [&](auto tag) { with_metric<typename decltype(tag)::type>(formula, d, visit); });
-}
 
 }  // namespace
 
 bool reduces_directly(const Formula& metric, ScalarType type, Index d) {
-  bool found = false;
-  with_fused_metric(metric, type, d, [&](const auto& /*metric*/) { found = true; });
-  return found && d * size_of(type) * threads <= staged_bytes;
+  short_loop::PairSet<double> set;
+  return set_metric(set, metric, d) && is_short(type, d);
 }
 
-void reduce_directly(const JobContext& context, KernelCache& kernels, const Formula& metric, const View& x,
-                     const View& y, const Pass& pass) {
-  with_fused_metric(metric, x.type, x.cols,
-                    [&](const auto& chosen) { ShortPairs(context, kernels, chosen, x, y, pass).reduce(); });
-}
-
-std::optional<Array> multiply_directly(const JobContext& context, KernelCache& kernels, const Formula& metric,
-                                       const View& x, const View& y, const Pass& pass, const Input& factor) {
-  std::optional<Array> product;
-  with_fused_metric(metric, x.type, x.cols, [&](const auto& chosen) {
-    product = ShortPairs(context, kernels, chosen, x, y, pass).multiply(factor);
+bool reduce_directly(const JobContext& context, KernelCache& kernels, const DistanceLeaves& leaves, const Pass& pass,
+                     bool may_interpret) {
+  return with_real(leaves.front().x.type, [&](auto tag) {
+    return ShortPairs<typename decltype(tag)::type>(context, kernels, leaves, pass).reduce(may_interpret);
   });
-  return product;
+}
+
+std::optional<Array> multiply_directly(const JobContext& context, KernelCache& kernels, const DistanceLeaves& leaves,
+                                       const Pass& pass, const Factor& factor) {
+  return with_real(leaves.front().x.type, [&](auto tag) {
+    return ShortPairs<typename decltype(tag)::type>(context, kernels, leaves, pass).multiply(factor);
+  });
 }
 
 }  // namespace eigenlift::detail::gpu

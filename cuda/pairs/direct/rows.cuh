@@ -109,7 +109,10 @@ __device__ T pair_distance(const Metric& metric, Point<T> x, bool x_aligned, Poi
     sum += __shfl_xor_sync(whole_warp, sum, lanes);
     differs |= __shfl_xor_sync(whole_warp, differs, lanes);
   }
-  return metric.doubtful(sum, differs) ? metric.redo(x, y) : metric.finish(sum);
+  if constexpr (Metric::guarded) {
+    if (metric.doubtful(sum, differs)) return metric.redo(x, y);
+  }
+  return metric.finish(sum);
 }
 
 template <class Metric, class T>

@@ -11,21 +11,49 @@ namespace eigenlift::detail::gpu::short_loop {
 
 constexpr int threads = 128;
 constexpr int resident_blocks = 4;
-/// Of each side's coordinates in shared memory. With longer points, storing a tile costs little beside computing it.
-constexpr int staged_bytes = 16384;
+/// Of the coordinates in shared memory. With longer points, storing a tile costs little beside computing it.
+constexpr int x_bytes = 16 << 10;
+constexpr int most_y_bytes = 32 << 10;  // These are the kernel's dynamic shared memory.
+constexpr int most_sets = 3;
 
-/// `metric.visit(f)` calls f with the struct of a metric.
-template <class T, class Metrics>
+/// The points and the metric of one matrix of distances.
+template <class T>
+struct PairSet {
+  alignas(8) unsigned char metric[48] = {};  ///< Its struct, which is number `kind` of a OneOf.
+  int kind = 0;
+  int d = 0;
+  int first = 0;  ///< The coordinates of the sets before it.
+  Strided<const T> x{View()};
+  Strided<const T> y{View()};
+};
+
+/// The metrics that a set may have. Where a chain is most of the kernel's code, several share a kernel.
+template <class... Metrics>
+struct OneOf {
+  template <class T, class F>
+  static __device__ __forceinline__ void visit(const PairSet<T>& set, const F& f) {
+    int kind = 0;
+    static_cast<void>((
+        ((sizeof...(Metrics) == 1 || set.kind == kind++) && (f(*reinterpret_cast<const Metrics*>(set.metric)), true)) ||
+        ...));
+  }
+};
+
+template <class T>
 struct Arguments {
-  Metrics metric;
-  Strided<const T> x;
-  Strided<const T> y;
+  PairSet<T> sets[most_sets];
   Index rows;
   Index cols;
-  int d;
   int staged;  ///< Points of x at a time.
   Index run;   ///< Points of x to a block.
 };
+
+/// Calls `f(set, number, metric)` for each set of a job, which has a OneOf for each.
+template <class... Kinds, class T, class F>
+__device__ __forceinline__ void for_each_set(const Arguments<T>& job, const F& f) {
+  int s = 0;
+  ((Kinds::visit(job.sets[s], [&](const auto& metric) { f(job.sets[s], s, metric); }), ++s), ...);
+}
 
 /// Whether a pair with this coordinate could be doubtful: too small, or so large that d like it would overflow.
 template <class Metric, class T>
@@ -39,33 +67,36 @@ __device__ bool is_risky(const Metric& metric, T value, int k, int d) {
   }
 }
 
-/// Copies `count` points, and the last again up to `pitch`, as one row for each coordinate.
-template <class Job, class T>
-__device__ bool stage(const Job& job, const Strided<const T>& points, Index first, int count, T* to, int pitch) {
+/// Copies `count` points of one side of each set, and the last again up to `pitch`, as one row for each coordinate.
+template <class... Kinds, class T>
+__device__ bool stage(const Arguments<T>& job, Strided<const T> PairSet<T>::*side, Index first, int count, T* to,
+                      int pitch) {
   bool risky = false;
-  job.metric.visit([&](const auto& metric) {
-    for (int k = 0; k < job.d; ++k) {
+  for_each_set<Kinds...>(job, [&](const PairSet<T>& set, int /*s*/, const auto& metric) {
+    for (int i = threadIdx.x; i < pitch; i += threads) {
 #pragma unroll 4
-      for (int i = threadIdx.x; i < pitch; i += threads) {
-        const T value = __ldg(&points(first + smaller(i, count - 1), k));
-        to[k * pitch + i] = value;
-        risky |= is_risky(metric, value, k, job.d);
+      for (int k = 0; k < set.d; ++k) {
+        const T value = __ldg(&(set.*side)(first + smaller(i, count - 1), k));
+        to[(set.first + k) * pitch + i] = value;
+        risky |= is_risky(metric, value, k, set.d);
       }
     }
   });
   return risky;
 }
 
-template <class Metric, class Job, class T>
-__device__ __noinline__ T finish_with_care(const Metric& metric, const Job& job, Index row, Index col, T sum) {
-  if (row >= job.rows || col >= job.cols || !metric.doubtful(sum, true)) return metric.finish(sum);
-  return metric.redo({&job.x(row, 0), job.x.col_stride, job.d}, {&job.y(col, 0), job.y.col_stride, job.d});
+template <class Metric, class T>
+__device__ __noinline__ T finish_with_care(const Metric& metric, const PairSet<T>& set, Index row, Index col, T sum) {
+  if (!metric.doubtful(sum, true)) return metric.finish(sum);
+  return metric.redo({&set.x(row, 0), set.x.col_stride, set.d}, {&set.y(col, 0), set.y.col_stride, set.d});
 }
 
 /// The distances of a strip, and of those beside it that are a block's width apart.
-template <class Metric, class Job, class T, int Results, int Lanes>
-__device__ __forceinline__ void measure(const Metric& metric, const Job& job, const T* xs, const T* ys, Strip strip,
-                                        bool risky, T (&sums)[Results][Lanes]) {
+template <class Metric, class T, int Results, int Lanes>
+__device__ __forceinline__ void measure(const Metric& metric, const Arguments<T>& job, const PairSet<T>& set,
+                                        const T* xs, const T* ys, Strip strip, bool risky, T (&sums)[Results][Lanes]) {
+  xs += set.first * job.staged;
+  ys += set.first * Results * threads;
   const auto step = [&](int k) {
     T own[Results];
     repeat<Results>([&](int i) { own[i] = ys[(k * Results + i) * threads]; });
@@ -76,49 +107,53 @@ __device__ __forceinline__ void measure(const Metric& metric, const Job& job, co
   };
   step(0);
 #pragma unroll 1
-  for (int k = 1; k < job.d; ++k) step(k);
+  for (int k = 1; k < set.d; ++k) step(k);
 
   if constexpr (Metric::guarded) {
     if (risky) {
       T copy[Results * Lanes];  // In memory, so that the calls need not preserve them.
       repeat<Results * Lanes>([&](int k) { copy[k] = sums[k / Lanes][k % Lanes]; });
 #pragma unroll 1
-      for (int k = 0; k < Results * Lanes; ++k)
-        copy[k] = finish_with_care(metric, job, strip.row + k % Lanes, strip.col + k / Lanes * threads, copy[k]);
+      for (int k = 0; k < Results * Lanes; ++k) {
+        copy[k] = finish_with_care(metric, set, strip.row + smaller(k % Lanes, strip.count - 1),
+                                   smaller<Index>(strip.col + k / Lanes * threads, job.cols - 1), copy[k]);
+      }
       return repeat<Results * Lanes>([&](int k) { sums[k / Lanes][k % Lanes] = copy[k]; });
     }
   }
   repeat<Results * Lanes>([&](int k) { sums[k / Lanes][k % Lanes] = metric.finish(sums[k / Lanes][k % Lanes]); });
 }
 
-/// Takes a block through its pairs. It calls `consume(strip, distances)` for `Lanes` rows of a thread's `Results`
-/// columns, which are a block's width apart, and `end_stage()` after those of each stage. Rows and columns past the
-/// job's end have the distances of the last.
-template <int Results, int Lanes, class T, class Metrics, class Consume, class EndStage>
-__device__ __forceinline__ void run(const Arguments<T, Metrics>& job, const Consume& consume,
-                                    const EndStage& end_stage) {
+/// Takes a block through its pairs. It calls `consume(strip, distances)` with each set's distances for `Lanes` rows of
+/// a thread's `Results` columns, which are a block's width apart, and `end_stage(is_last)` after those of each stage.
+/// Rows and columns past the job's end have the distances of the last.
+template <int Results, int Lanes, class... Kinds, class T, class Consume, class EndStage>
+__device__ __forceinline__ void run(const Arguments<T>& job, const Consume& consume, const EndStage& end_stage) {
   constexpr int width = Results * threads;
-  __shared__ __align__(16) T xs[staged_bytes / sizeof(T)];
-  __shared__ T ys[staged_bytes / sizeof(T)];
+  __shared__ __align__(16) T xs[x_bytes / sizeof(T)];
+  extern __shared__ uint4 own_points[];
+  T* const ys = reinterpret_cast<T*>(own_points);
   const Index first_col = Index{blockIdx.x} * width;
   const int cols = smaller<Index>(width, job.cols - first_col);
   const Index col = first_col + smaller<int>(threadIdx.x, cols - 1);
-  const bool own_risk = stage(job, job.y, first_col, cols, ys, width);
+  const bool own_risk = stage<Kinds...>(job, &PairSet<T>::y, first_col, cols, ys, width);
 
   const Index end = smaller((blockIdx.y + 1) * job.run, job.rows);
   for (Index row = blockIdx.y * job.run; row < end; row += job.staged) {
     const int count = smaller<Index>(job.staged, end - row);
     __syncthreads();
-    const bool risky = (__syncthreads_or(stage(job, job.x, row, count, xs, job.staged)) != 0) | own_risk;
+    const bool risky =
+        (__syncthreads_or(stage<Kinds...>(job, &PairSet<T>::x, row, count, xs, job.staged)) != 0) | own_risk;
 #pragma unroll 1
     for (int i = 0; i < count; i += Lanes) {
       const Strip strip{row + i, col, 1, smaller(Lanes, count - i)};
-      T distances[Results][Lanes] = {};
-      job.metric.visit(
-          [&](const auto& metric) { measure(metric, job, xs + i, ys + threadIdx.x, strip, risky, distances); });
+      T distances[sizeof...(Kinds)][Results][Lanes] = {};
+      for_each_set<Kinds...>(job, [&](const PairSet<T>& set, int s, const auto& metric) {
+        measure(metric, job, set, xs + i, ys + threadIdx.x, strip, risky, distances[s]);
+      });
       consume(strip, distances);
     }
-    end_stage();
+    end_stage(row + count == end);
   }
 }
 
@@ -131,15 +166,13 @@ __device__ __forceinline__ void for_each_result(Index cols, const F& f) {
   });
 }
 
-/// Leaves a state for each column in each row of blocks. For the epilogues, see cuda/elementwise/fused.cuh.
-template <class T, class Metrics, class Epilogue>
-__device__ __forceinline__ void reduce(const Arguments<T, Metrics>& job, const Epilogue& epilogue,
-                                       Accumulator* partial) {
-  Accumulator accumulators[Epilogue::results] = {};
-  run<Epilogue::results, Epilogue::lanes>(
-      job, [&](Strip strip, auto& distances) { epilogue.consume(strip, distances, accumulators); }, [] {});
-  for_each_result<Epilogue::results>(job.cols,
-                                     [&](int i, Index col) { partial[blockIdx.y * job.cols + col] = accumulators[i]; });
+/// Leaves a state for each column in each row of blocks. `consume(strip, distances, accumulators)` adds to them.
+template <int Results, int Lanes, class... Kinds, class T, class Consume>
+__device__ __forceinline__ void reduce(const Arguments<T>& job, Accumulator* partial, const Consume& consume) {
+  Accumulator accumulators[Results] = {};
+  run<Results, Lanes, Kinds...>(
+      job, [&](Strip strip, auto& distances) { consume(strip, distances, accumulators); }, [](bool /*is_last*/) {});
+  for_each_result<Results>(job.cols, [&](int i, Index col) { partial[blockIdx.y * job.cols + col] = accumulators[i]; });
 }
 
 }  // namespace eigenlift::detail::gpu::short_loop

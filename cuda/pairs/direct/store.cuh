@@ -1,10 +1,8 @@
 // The direct main loop's epilogue for distances that are stored, in any form.
 #pragma once
 
-#include <algorithm>
-
 #include "cuda/pairs/direct/mainloop.cuh"
-#include "cuda/runtime/launcher.cuh"
+#include "cuda/runtime/warp.cuh"
 
 namespace eigenlift::detail::gpu {
 
@@ -87,27 +85,12 @@ __device__ __forceinline__ void store_tile(const Pairs<T>& pairs, ReadOrder orde
   if (pairs.first_row(col) < row + tile.height) mainloop<Tiling>(pairs, order, metric, tile, epilogue);
 }
 
-template <class Metric, class Tiling>
-__global__ __launch_bounds__(Tiling::threads, Tiling::blocks) void pairwise_kernel(
-    EIGENLIFT_IN_PLACE Pairs<typename Metric::Scalar> pairs, EIGENLIFT_IN_PLACE Metric metric, ReadOrder order,
-    Index first_col, Index first_member) {
+/// A block to each tile, of the columns and members from these on.
+template <class Tiling, class Metric, class T>
+__device__ __forceinline__ void store_tiles(const Pairs<T>& pairs, const Metric& metric, ReadOrder order,
+                                            Index first_col, Index first_member) {
   store_tile<Tiling>(pairs, order, metric, Index{blockIdx.x} * Tiling::Rows::points,
                      first_col + Index{blockIdx.y} * Tiling::Cols::points, first_member + blockIdx.z);
-}
-
-template <class Tiling, class Metric>
-void launch_pairwise(const Stream& stream, const DistanceJob& job, const Metric& metric) {
-  const Pairs<typename Metric::Scalar> pairs(job);
-  const Index down = divide_up(pairs.n, Tiling::Rows::points);
-  const Index across = divide_up(pairs.m, Tiling::Cols::points);
-  constexpr Index most = 65535;  // Of a grid's y and z. Its x takes as many rows as any memory holds.
-  for (Index member = 0; member < pairs.count; member += most) {
-    for (Index tile = 0; tile < across; tile += most) {
-      const dim3 blocks(down, std::min(most, across - tile), std::min(most, pairs.count - member));
-      launch(stream, pairwise_kernel<Metric, Tiling>, blocks, Tiling::threads, pairs, metric,
-             ReadOrder::of(job.x, job.y), tile * Tiling::Cols::points, member);
-    }
-  }
 }
 
 }  // namespace eigenlift::detail::gpu

@@ -24,6 +24,17 @@ struct Tiling {
   static constexpr int blocks = Blocks;
 };
 
+/// The most pairs a thread whose states fit 64 registers, so that two blocks take turns to compute and to store.
+template <class State>
+using LargeTiles = std::conditional_t<sizeof(State) == 4, Tiling<Side<16, 8>, Side<16, 8>, 16, 2>,
+                                      Tiling<Side<16, 8>, Side<16, 4>, 8, 2>>;
+/// For jobs and batch members that large tiles would not fill, and for metrics whose steps dwarf their loads.
+using MediumTiles = Tiling<Side<8, 4>, Side<8, 4>, 8, 1>;
+/// For a few points on both sides. Deep slabs, since little else hides the wait for memory.
+using SmallTiles = Tiling<Side<8, 1>, Side<8, 1>, 32, 1>;
+/// For a few queries against many points, which is bound by reading the points.
+using NarrowTiles = Tiling<Side<128, 1>, Side<1, 4>, 16, 1>;
+
 /// `Depth` coordinates of one side's points, in shared memory. A thread's points are adjacent here, so that it reads
 /// them 16 bytes at a time.
 template <class T, class Side, int Depth>

@@ -31,6 +31,7 @@ struct Finalists {
   Rows<T> points;
   SumOfSquares<T> metric;
   WeightedNorm<T> weighted;  ///< It takes the place of that if it has weights.
+  InnerProduct<T> inner;
   Strided<Index> indices;
   Strided<T> distances;
   unsigned k;
@@ -178,6 +179,7 @@ struct Listing {
     const double norm = sqrt(filter.query_biases[query] / (1 - margins.product));
     double& kept = radii[list.queries.origin[query]];
     const double found = margins.radius(last.upper(), norm);
+    if (margins.sphere > 0) kept = Format<double>::nan;  // Each round has a sphere of its own.
     if (found <= Margins::most_radius) kept = fmin(kept, found / *scale);
     const double radius = kept * *scale;
     const bool bounded = radius <= Margins::most_radius && norm <= Margins::most_radius;

@@ -85,6 +85,9 @@ struct Margins {
   double product;   ///< The error of a key, as a share of the two squared norms.
   double relative;  ///< Packing moves a point by at most this share of its norm,
   double absolute;  ///< and this on top.
+  /// Inner products rank as distances do on a sphere, to which one more coordinate lifts each point, and a factor
+  /// brings each query. This is its radius for them, and otherwise 0.
+  double sphere = 0;
 
   /// No further than this from a query of this norm is a point with this key.
   __device__ double radius(double key, double norm) const {
@@ -94,6 +97,7 @@ struct Margins {
 
   /// A point whose key is above this ranks after any within the radius, even with the direct kernel's errors.
   __device__ float reach(double radius, double norm) const {
+    if (sphere > 0) radius = sqrt(radius * radius + 5e-5 * sphere * sphere);
     const double packed = (radius * (1 + 3e-5) + 2 * (relative * norm + absolute)) / (1 - relative);
     return __double2float_ru(packed * packed);
   }

@@ -63,7 +63,9 @@ void settle(const Launcher& launcher, const Listing<T>& listing) {
     launcher.for_each({n, stripes}, [=] __device__(Index q, Index s, Index) { listing.fill(q, s); });
   }
   const Extent entries{list.capacity, 1};
-  if (list.weighted.weights.values == nullptr) {
+  if (listing.margins.sphere > 0) {
+    launcher.for_each(entries, [=] __device__(Index entry, Index, Index) { list.measure(list.inner, entry); });
+  } else if (list.weighted.weights.values == nullptr) {
     launcher.for_each(entries, [=] __device__(Index entry, Index, Index) { list.measure(list.metric, entry); });
   } else {
     launcher.for_each(entries, [=] __device__(Index entry, Index, Index) { list.measure(list.weighted, entry); });
@@ -79,13 +81,15 @@ void settle(const Launcher& launcher, const Listing<T>& listing) {
 template <class Layout>
 Margins margins_for(Index d, const Formula& metric, const Card& card) {
   constexpr double rounding = 0x1p-24;
-  constexpr double of_norms = 16 * rounding;  // And of the key's own two operations.
+  const bool lifts = metric.kind == MetricKind::inner_product;
+  const double of_norms = (lifts ? 48 : 16) * rounding;  // And of the key's own two operations.
   const double subnormal = std::sqrt(static_cast<double>(d)) * rounding;
+  const double sphere = lifts ? 64 : 0;
   if constexpr (std::is_same_v<Layout, SplitHalf>) {
     return {split_half_errors(d, card.wide_sums).product + of_norms,
-            (metric.weights.values == nullptr ? 7 : 10) * rounding, subnormal};
+            (metric.weights.values == nullptr && !lifts ? 7 : 10) * rounding, subnormal, sphere};
   } else {
-    return {divide_up(d, 16) * truncation_error(card.wide_sums) + of_norms, 1.01 * 0x1p-11, subnormal};
+    return {divide_up(d, 16) * truncation_error(card.wide_sums) + of_norms, 1.01 * 0x1p-11, subnormal, sphere};
   }
 }
 
@@ -128,8 +132,8 @@ class Search : JobContext {
     Listing<T> listing{
         {queries_, Rows<T>(job_.points), SumOfSquares<T>(job_.metric, queries_.d),
          WeightedNorm<T>(job_.metric.weights, queries_.d, 2, job_.metric.kind != MetricKind::sqeuclidean),
-         Strided<Index>(job_.indices), Strided<T>(job_.distances), k, job_.seeded ? k : 0, job_.first_index,
-         job_.self.value_or(INT64_MIN)}};
+         InnerProduct<T>({}), Strided<Index>(job_.indices), Strided<T>(job_.distances), k, job_.seeded ? k : 0,
+         job_.first_index, job_.self.value_or(INT64_MIN)}};
     Finalists<T>& list = listing.list;
     listing.margins = margins_for<Layout>(queries_.d, job_.metric, card_);
     listing.line_points = half_patch_width(card_);
@@ -190,6 +194,7 @@ class Search : JobContext {
     FilterPack<T> queries = points;
     queries.panels = query_panels;
     queries.biases = query_biases;
+    queries.are_queries = true;
     listing.scale = points.scale;
     if constexpr (fine) {
       copies.biases = points.biases;

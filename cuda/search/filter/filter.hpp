@@ -12,6 +12,9 @@ constexpr Index least_filtered_queries = 32;
 /// Gives the direct search's bits, and leaves to that search what it has no memory for. It waits for the device.
 void search_by_filter(const JobContext& context, const NeighborJob& job);
 
+/// The same for hamming distances of packed bits. Returns false if it has no room to unpack them.
+bool search_bits_by_filter(const JobContext& context, const NeighborJob& job);
+
 /// Whether it can take a job whose metric a product gives.
 bool filter_takes(const NeighborJob& job);
 

@@ -3,6 +3,7 @@
 
 #include "cuda/pairs/tensor/prepare/encoding.cuh"
 #include "cuda/pairs/tensor/prepare/sample.cuh"
+#include "cuda/runtime/workspace.hpp"
 #include "cuda/search/filter/epilogue.cuh"
 
 namespace eigenlift::detail::gpu {
@@ -27,6 +28,25 @@ __global__ void scale_kernel(Rows<T> points, const T* center, const T* roots, T*
   if (threadIdx.x == 0) *scale = ldexp(1.0, norm > 0 ? smaller(larger(4 - ilogb(norm) / 2, -furthest), furthest) : 0);
 }
 
+/// In double.
+template <class T>
+__device__ double length_of(Point<T> point, bool aligned) {
+  double square = 0;
+#pragma unroll 4
+  for (Index k = 0; k < point.size; k += piece_size) {
+    T piece[piece_size];
+    load_piece(point, aligned, k, piece);
+#pragma unroll
+    for (const double value : piece) square = fma(value, value, square);
+  }
+  return sqrt(square);
+}
+
+/// What brings a length just within a sphere. It is NaN where inner products could overflow, or lose much to underflow.
+__device__ inline double factor_to(double sphere, double length) {
+  return length >= 0x1p-40 && length <= 0x1p40 ? 0.9999 * sphere / length : Format<double>::nan;
+}
+
 template <class T>
 struct FilterPack {
   Rows<T> rows;
@@ -36,6 +56,8 @@ struct FilterPack {
   double kept = 1;  ///< The share of a squared norm that is its bias.
   std::byte* panels = nullptr;
   float* biases = nullptr;
+  double sphere = 0;  ///< As in Margins.
+  bool are_queries = false;
 };
 
 /// A thread to a point, padding included. A block builds each panel in shared memory, so as to store whole lines.
@@ -46,9 +68,11 @@ __global__ __launch_bounds__(block_points) void filter_pack_kernel(EIGENLIFT_IN_
   const Rows<T>& rows = job.rows;
   const Index i = Index{blockIdx.x} * block_points + threadIdx.x;
   const Point<T> point = rows(smaller(i, rows.count - 1));
-  const T factor = __ldg(job.scale);
+  const bool scales_itself = job.sphere > 0 && job.are_queries;
+  const T factor = scales_itself ? T(factor_to(job.sphere, length_of(point, rows.aligned))) : __ldg(job.scale);
   auto* to = reinterpret_cast<uint4*>(job.panels + Index{blockIdx.x} * steps_for<Layout>(rows.d) * panel_bytes);
   double norm = 0;
+  double unrounded = 0;
   for (Index k = 0; k < rows.d; k += Layout::coordinates, to += panel_bytes / sizeof(uint4)) {
     constexpr int pieces = Layout::coordinates / piece_size;
     T values[pieces][piece_size];
@@ -70,6 +94,7 @@ __global__ __launch_bounds__(block_points) void filter_pack_kernel(EIGENLIFT_IN_
       float piece[piece_size];
 #pragma unroll
       for (int e = 0; e < piece_size; ++e) piece[e] = values[p][e] * factor;
+      if (job.sphere > 0) unrounded += sum_of_squares(piece);
       norm += put_piece<Layout>(reinterpret_cast<std::byte*>(panel), threadIdx.x, p, piece);
     }
     __syncthreads();
@@ -77,6 +102,7 @@ __global__ __launch_bounds__(block_points) void filter_pack_kernel(EIGENLIFT_IN_
     for (int line = 0; line < line_bytes / 16; ++line)
       to[line * block_points + threadIdx.x] = panel[line * block_points + threadIdx.x];
   }
+  if (job.sphere > 0 && !job.are_queries) norm += job.sphere * job.sphere - unrounded;
   const bool within = i < rows.count && norm <= Margins::most_norm * Margins::most_norm;
   job.biases[i] = within ? static_cast<float>(job.kept * norm) : Format<float>::infinity;
 }
@@ -109,12 +135,17 @@ class PackedPoints {
             scale(),
             1 - margins.product,
             memory + first * steps_ * line_bytes,
-            biases() + first};
+            biases() + first,
+            margins.sphere};
   }
 
   /// Packs the points about the median of `central`.
   void fill(Stream& stream, const Rows<T>& points, const Rows<T>& central, const Margins& margins) const {
     const FilterPack<T> pack = job(points, margins);
+    if (margins.sphere > 0) {
+      fit_to_sphere(stream, points, margins.sphere);
+      return pack_for_filter<Layout>(stream, pack);
+    }
     find_centers<T>(stream, {{central, central}, points.d, 1, center()}, length());
     if (pack.roots != nullptr) {
       Launcher(stream).for_each({length(), 1},
@@ -123,6 +154,19 @@ class PackedPoints {
     }
     launch(stream, scale_kernel<T>, 1, warp_size * warp_size, points, pack.center, pack.roots, center() + 2 * length());
     pack_for_filter<Layout>(stream, pack);
+  }
+
+  /// The center is the origin, and the longest point sets the scale.
+  void fit_to_sphere(Stream& stream, const Rows<T>& points, double sphere) const {
+    T* const scale = center() + 2 * length();
+    auto* const longest = reinterpret_cast<unsigned*>(center() + length());  // There are no weights.
+    set_bytes(stream, center(), 2 * length(), 0);
+    Launcher(stream).for_each({points.count, 1}, [=] __device__(Index i, Index, Index) {
+      const float own = __double2float_ru(length_of(points(i), points.aligned));
+      if (own > __uint_as_float(__ldcg(longest))) atomicMax(longest, __float_as_uint(own));
+    });
+    Launcher(stream).for_each(
+        {1, 1}, [=] __device__(Index, Index, Index) { *scale = T(factor_to(sphere, __uint_as_float(*longest))); });
   }
 
  private:

@@ -3,6 +3,7 @@
 
 #include "cuda/search/select/flat_search.cuh"
 #include "cuda/search/select/tiled_search.cuh"
+#include "src/points/backend.hpp"
 
 namespace eigenlift::detail::gpu {
 
@@ -36,7 +37,7 @@ SearchShape search_shape(const Stream& stream, const NeighborJob& job) {
 template <class T>
 void search(const Stream& stream, const NeighborJob& job, const SearchPlan& plan) {
   const Index n = job.queries.rows;
-  const Pairs<T> pairs({job.metric, job.points, job.queries, {}});
+  const Pairs<T> pairs(DistanceJob{job.metric, job.points, job.queries, {}});
   const Index first_self = job.self ? *job.self - job.first_index : -job.indices.rows;
   const SearchArguments<T> arguments{
       pairs, ReadOrder::of(job.points, job.queries), job.first_index, first_self, job.seeded, plan};

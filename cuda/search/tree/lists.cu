@@ -4,6 +4,7 @@
 #include <cub/device/device_scan.cuh>
 
 #include "cuda/runtime/launcher.cuh"
+#include "cuda/runtime/unrolled.cuh"
 #include "cuda/search/tree/tree.hpp"
 #include "src/ops/arrays.hpp"
 #include "src/runtime/message.hpp"

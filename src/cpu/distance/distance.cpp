@@ -43,7 +43,8 @@ class CpuDistance final : public PortableDistance<Launcher, false> {
     return metric.custom == nullptr;
   }
 
-  bool reduce(const Formula& metric, const View& x, const View& y, const Pass& pass) override {
+  bool reduce(const DistanceLeaves& leaves, const Pass& pass) override {
+    const auto& [metric, x, y] = leaves.front();
     if (pass.types != TypeSet::all) reduce_distances(metric, x, y, pass);
     return pass.types != TypeSet::all;
   }

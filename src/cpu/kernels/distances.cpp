@@ -1,5 +1,6 @@
 // A block of distances, in register tiles over packed panels of points.
 #include "src/cpu/kernels/kernels.hpp"
+#include "src/metrics/dispatch.hpp"
 #include "src/points/pairs.hpp"
 
 namespace eigenlift::detail::cpu::EIGENLIFT_ISA {

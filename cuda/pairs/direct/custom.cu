@@ -1,0 +1,38 @@
+// Runs a custom metric's jobs on a kernel that is compiled for it.
+#include "cuda/pairs/direct/compiled_source.hpp"
+#include "cuda/pairs/direct/custom.cuh"
+#include "cuda/pairs/direct/pairwise.cuh"
+#include "src/metrics/custom.hpp"
+
+namespace eigenlift::detail::gpu {
+namespace {
+
+template <class T>
+bool run_custom(const JobContext& context, KernelCache& kernels, const DistanceJob& job) {
+  const CustomMetric::Programs& programs = job.metric.custom->in(job.out.type);
+  constexpr double direct_steps_each = 12;  // The interpreter reads and writes a tile for every few coordinates.
+  const double steps = static_cast<double>(job.out.size()) * static_cast<double>(job.metric.terms) *
+                       (programs.term.size + 1) * direct_steps_each;
+  const auto* const weights = static_cast<const T*>(job.metric.weights.values);
+  bool large = false;
+  const void* const kernel = find_compiled(context, kernels, job.out.type, steps, [&] {
+    const Program term = write_program("Term", programs.term, Rounding::exact);
+    const Program finish = write_program("Finish", programs.finish, Rounding::exact);
+    large = fits_large_tiles(term, finish) && suits_large_tiles<T>(context.stream, job);
+    return custom_source(job.out.type, term, finish, weights != nullptr, job.metric.swapped, large);
+  });
+  if (kernel == nullptr) return false;
+  const CustomOperands<T> metric{{}, weights, programs.term, programs.finish};
+  large ? launch_pairwise<LargeTiles<T>>(context.stream, job, metric, kernel)
+        : launch_pairwise<MediumTiles>(context.stream, job, metric, kernel);
+  return true;
+}
+
+}  // namespace
+
+bool pairwise_custom(const JobContext& context, KernelCache& kernels, const DistanceJob& job) {
+  if (job.metric.terms == 0) return false;
+  return is_single(job.out.type) ? run_custom<float>(context, kernels, job) : run_custom<double>(context, kernels, job);
+}
+
+}  // namespace eigenlift::detail::gpu
