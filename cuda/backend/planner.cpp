@@ -12,7 +12,7 @@ namespace {
 /// With fewer coordinates, writing the result takes most of the direct kernel's time.
 constexpr Index least_product_d = 32;
 /// A sum writes nothing, but with fewer coordinates than this the guard doubts too many pairs.
-constexpr Index least_summed_d = 20;
+constexpr Index least_summed_d = 25;
 /// The bounds on underflow assume it.
 constexpr Index most_product_d = 1 << 20;
 /// With fewer coordinates, a block is done before the launches that slices need.

@@ -5,6 +5,7 @@
 #include "cuda/elementwise/passes.hpp"
 #include "cuda/runtime/complex_launcher.cuh"
 #include "cuda/runtime/unrolled.cuh"
+#include "eigenlift/core/errors.hpp"
 #include "src/ops/arrays.hpp"
 #include "src/ops/reducers.hpp"
 
@@ -35,12 +36,15 @@ struct ScatterKernel {
   Index cols;
   int log_chunk;
   void* chunk_sums;  ///< Column by column, for the whole chunks.
+  bool by_rows;      ///< Neighboring calls take one result.
   bool first_round = true;
   Index chunk = Index{1} << log_chunk;
 
   /// A call takes `width` columns, which share the loads of the indices.
   template <class T, class State = typename Sum<T>::State>
-  __device__ void operator()(Strided<T> from, Strided<T> to, Index i, Index group, Index /*member*/) const {
+  __device__ void operator()(Strided<T> from, Strided<T> to, Index a, Index b, Index /*member*/) const {
+    const Index i = by_rows ? b : a;
+    const Index group = by_rows ? a : b;
     Index begin = first_round ? i * chunk : starts[i];
     const Index end = first_round ? begin + chunk : starts[i + 1];
     if (first_round && indices[begin] != indices[end - 1]) return;
@@ -97,6 +101,16 @@ void sort_indices(Stream& stream, Device& device, const View& indices, Index bou
   sort(allocate(device, ScalarType::boolean, static_cast<Index>(bytes), 1, purpose).data);
 }
 
+/// Gathering a row from columns takes a transaction for each coefficient, so a copy pays if there is room for one.
+Array by_rows_if_wide(Device& device, const View& from) try {
+  if (from.cols < 8 || runs_along_rows(from)) return {from, nullptr};
+  const Array rows = allocate(device, from.type, from.cols, from.rows, "a copy by rows");
+  copy(device, from, rows.transposed());
+  return rows.showing(rows.transposed());
+} catch (const OutOfMemory&) {
+  return {from, nullptr};
+}
+
 }  // namespace
 
 void scatter_add(Stream& stream, Device& device, const View& from, const View& indices, const View& to) {
@@ -113,11 +127,17 @@ void scatter_add(Stream& stream, Device& device, const View& from, const View& i
   while (Index{16} << 2 * log_chunk < from.rows) ++log_chunk;
   const Index chunks = from.rows >> log_chunk;
   const Array sums = allocate_accumulators(device, chunks * to.cols);
-  ScatterKernel kernel{keys, keys + from.rows, places, from.rows, to.cols, log_chunk, sums.data};
-  const Index groups = divide_up(to.cols, ScatterKernel::width);
-  if (chunks > 0) run_kernel<Over::fields>(launcher, {chunks, groups}, kernel, from, to);
+  const Array terms = by_rows_if_wide(device, from);
+  ScatterKernel kernel{keys,    keys + from.rows, places,    from.rows,
+                       to.cols, log_chunk,        sums.data, runs_along_rows(terms)};
+  const auto run = [&](Index results) {
+    const Index groups = divide_up(to.cols, ScatterKernel::width);
+    run_kernel<Over::fields>(launcher, kernel.by_rows ? Extent{groups, results} : Extent{results, groups}, kernel,
+                             terms, to);
+  };
+  if (chunks > 0) run(chunks);
   kernel.first_round = false;
-  run_kernel<Over::fields>(launcher, {to.rows, groups}, kernel, from, to);
+  run(to.rows);
 }
 
 }  // namespace eigenlift::detail::gpu

@@ -60,7 +60,7 @@ class Writer {
     return {message("struct ", name, " {\n  template <class T>\n",
                     "  static __forceinline__ auto at(const Operands& operands, const T* distances) {\n", lines_,
                     "    return ", top_.name, ";\n  }\n};\n"),
-            pass_, size_};
+            pass_, size_, has_quick_exp_ && !shows_distances_};
   }
 
  private:
@@ -85,6 +85,7 @@ class Writer {
     const Origin origin = std::max(top_.origin, operand.origin);
     const char* const type = held_name(step.type);
     shows_rounding_ |= origin == Origin::quick_step && jumps(step.op);
+    shows_distances_ |= origin != Origin::given && jumps(step.op);
     if (step.op == Op::select) {
       const Variable condition = pop();
       top_ = define(std::max(origin, condition.origin), 1, condition.name, " != 0 ? ", top_.name, " : ", operand.name);
@@ -94,6 +95,7 @@ class Writer {
       top_ = define(Origin::quick_step, 1, "quick_quotient(", top_.name, ", ", operand.name, ", operands.constant<",
                     type, ">(", first_with_operand(s), ", 1))");
     } else if (quick && step.op == Op::exp && is_single(step.type)) {
+      has_quick_exp_ = true;
       top_ = define(Origin::quick_step, 2, "quick_exp(", top_.name, ")");
     } else {
       const bool is_long = traits.cost != OpTraits::Cost::low || step.op == Op::rsqrt;
@@ -138,6 +140,8 @@ class Writer {
   Pass pass_;
   Rounding rounding_;
   bool shows_rounding_ = false;
+  bool shows_distances_ = false;
+  bool has_quick_exp_ = false;
   Variable top_;
   std::vector<Variable> stack_;
   std::map<std::string, std::string> names_;  ///< By expression.

@@ -21,6 +21,7 @@ struct Program {
   std::string source;
   Pass pass;   ///< What that reads its constants and addresses from.
   Index size;  ///< Roughly, of the code for one coefficient, in simple steps.
+  bool quick;  ///< It has a quick exponential, and no step that jumps takes anything that depends on a distance.
 };
 
 Program write_program(const char* name, const Pass& pass, Rounding rounding);

@@ -53,6 +53,8 @@ __device__ __forceinline__ auto apply_step(T a, T b) {
       return __fadd_rn(a, term);
     else
       return __dadd_rn(a, term);
+  } else if constexpr (std::is_floating_point_v<T> && op == Op::abs) {
+    return fabs(a);  // The next step takes it for nothing.
   } else {
     return static_cast<HeldAs<decltype(formula<op>(a, b))>>(formula<op>(a, b));
   }

@@ -62,7 +62,7 @@ void complex_batch_solve(Stream& stream, const View& a, const View& swaps, const
 
 // thin_product.cu
 
-/// `gemm` for a small result and a long inner size, in real numbers. Returns false for any other.
+/// `gemm` for small real results: one with a long inner size, or many with a short one. Returns false for any other.
 bool multiply_thin(Stream& stream, Device& device, Number alpha, const View& a, const View& b, Number beta,
                    const View& c);
 

@@ -127,7 +127,7 @@ void CudaLinalg::jacobi(const JacobiJob& job) {
     const auto team = cuda::std::bit_ceil(static_cast<unsigned>(std::min<Index>(m, warp_size)));
     const unsigned teams = warp_size / team;
     const Index bytes = teams * member_bytes<T>(m, n);
-    if (m <= 4 || bytes > room) return run_jacobi(ComplexLauncher(stream_), job);
+    if (m <= TinyMatrix<T>::most_rows || bytes > room) return run_jacobi(ComplexLauncher(stream_), job);
     launch(stream_, jacobi_kernel<T>, divide_up(job.matrices.count, teams),
            {dim3(team, teams), static_cast<int>(bytes)}, job);
   });

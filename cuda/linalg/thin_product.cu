@@ -1,5 +1,5 @@
-// A product of a few long rows and a few long columns, such as Xᵀ X of points in space. cuBLAS would pad it to a tile
-// of 32 × 32, and take ten times as long as reading it.
+// Products with a result of a few rows and columns, such as Xᵀ X of points in space. cuBLAS would pad each to a tile of
+// its own, and take ten times as long as reading the factors.
 #include "cuda/linalg/backend.hpp"
 #include "cuda/runtime/launcher.cuh"
 #include "cuda/runtime/unrolled.cuh"
@@ -54,15 +54,35 @@ void multiply_thin_in(Stream& stream, Device& device, T alpha, const View& a, co
   });
 }
 
+/// A thread to each coefficient of each member.
+template <class T>
+void multiply_members(Stream& stream, T alpha, const View& a, const View& b, T beta, const View& c) {
+  const Strided<const T> left(a);
+  const Strided<const T> right(b);
+  const Strided<T> to(c);
+  Launcher(stream).for_each(extent_of(c),
+                            [=, terms = static_cast<int>(a.cols)] __device__(Index i, Index j, Index member) {
+                              T sum = 0;
+#pragma unroll 4
+                              for (int k = 0; k < terms; ++k)
+                                sum += __ldg(&left(i, k, member)) * __ldg(&right(k, j, member));
+                              to(i, j, member) = beta == 0 ? alpha * sum : alpha * sum + beta * to(i, j, member);
+                            });
+}
+
 }  // namespace
 
 bool multiply_thin(Stream& stream, Device& device, Number alpha, const View& a, const View& b, Number beta,
                    const View& c) {
   constexpr Index least_terms = 1 << 19;  // With fewer, the two launches count.
-  if (c.count > 1 || c.rows > thin_size || c.cols > thin_size || a.cols < least_terms || is_complex_type(c.type))
-    return false;
-  is_single(c.type) ? multiply_thin_in(stream, device, alpha.as<float>(), a, b, beta.as<float>(), c)
-                    : multiply_thin_in(stream, device, alpha.as<double>(), a, b, beta.as<double>(), c);
+  constexpr Index most_terms_each = 128;
+  const bool suits = c.count == 1 ? a.cols >= least_terms : a.cols <= most_terms_each;
+  if (!suits || c.rows > thin_size || c.cols > thin_size || is_complex_type(c.type)) return false;
+  with_real(c.type, [&](auto tag) {
+    using T = typename decltype(tag)::type;
+    c.count == 1 ? multiply_thin_in(stream, device, alpha.as<T>(), a, b, beta.as<T>(), c)
+                 : multiply_members(stream, alpha.as<T>(), a, b, beta.as<T>(), c);
+  });
   return true;
 }
 

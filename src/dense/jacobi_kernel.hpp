@@ -223,6 +223,35 @@ class Jacobi {
   const bool hermitian_;
 };
 
+/// A matrix in a thread's own memory, which a GPU lays out so that a warp reads it together.
+template <class T>
+struct TinyMatrix {
+  static constexpr int most_rows = 4;
+  T* data;
+
+  EIGENLIFT_HOST_DEVICE T& operator()(Index i, Index j) const { return data[int(i) + most_rows * int(j)]; }
+};
+
+template <class T>
+EIGENLIFT_HOST_DEVICE void solve_alone(const JacobiJob& job, Index member, Strided<T> a, Strided<T> v, Strided<T> u) {
+  const auto copy = [&](const auto& from, const auto& to, Index rows) {
+    for (Index j = 0; j < job.matrices.cols; ++j) {
+      for (Index i = 0; i < rows; ++i) to(i, j) = from(i, j);
+    }
+  };
+  const auto solve = [&](auto work, auto right) {
+    const Jacobi<T, Solo, decltype(work)> jacobi(job, member, {}, work, right);
+    jacobi.run([&] { return jacobi.sweep_in_turn(); });
+    if (job.left.data != nullptr) copy(work, u, job.matrices.rows);
+  };
+  constexpr int side = TinyMatrix<T>::most_rows;
+  if (job.matrices.rows > side) return solve(a, v);
+  T own[2][side * side] = {};
+  copy(a, TinyMatrix<T>{own[0]}, job.matrices.rows);
+  solve(TinyMatrix<T>{own[0]}, TinyMatrix<T>{own[1]});
+  copy(TinyMatrix<T>{own[1]}, v, job.matrices.cols);
+}
+
 /// With a thread to each member.
 template <class Launcher>
 void run_jacobi(const Launcher& launcher, const JacobiJob& given) {
@@ -231,11 +260,8 @@ void run_jacobi(const Launcher& launcher, const JacobiJob& given) {
   const auto kernel = [=] EIGENLIFT_KERNEL(auto a, auto v, auto u, Index member, Index /*col*/, Index /*count*/) {
     a.data = &a(0, 0, member);
     v.data = &v(0, 0, member);
-    const Jacobi<ScalarIn<decltype(a)>, Solo, decltype(a)> jacobi(job, member, {}, a, v);
-    jacobi.run([&] { return jacobi.sweep_in_turn(); });
-    for (Index j = 0; u.data != nullptr && j < job.matrices.cols; ++j) {
-      for (Index i = 0; i < job.matrices.rows; ++i) u(i, j, member) = a(i, j);
-    }
+    if (u.data != nullptr) u.data = &u(0, 0, member);
+    solve_alone(job, member, a, v, u);
   };
   run_kernel<Over::fields>(launcher, {all.count, 1, 1, 15 * static_cast<double>(all.rows * all.cols * all.cols)},
                            kernel, all, job.right, job.left);

@@ -54,10 +54,19 @@ void with_monotone_metric(const Formula& metric, Index d, F&& f) {
   });
 }
 
+/// Of two intervals, or 0 if they meet.
+template <class T>
+EIGENLIFT_HOST_DEVICE T gap_between(T low, T high, T other_low, T other_high) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(T) == 4) return fmaxf(fmaxf(low - other_high, other_low - high), 0);  // One instruction each.
+#endif
+  return larger(larger(low - other_high, other_low - high), T(0));
+}
+
 /// Adds to a sum the step for the gap between two intervals of coordinate k. No pair from the two has a smaller step.
 template <class Metric, class T>
 EIGENLIFT_HOST_DEVICE void step_across(const Metric& metric, T& sum, int k, T low, T high, T other_low, T other_high) {
-  const T gap = larger(larger(low - other_high, other_low - high), T(0));
+  const T gap = gap_between(low, high, other_low, other_high);
   if constexpr (Metric::wraps) {
     const T half = weight_of(metric, k);
     metric.add(sum, smaller(gap, (half - larger(-low, high)) + (half - larger(-other_low, other_high))));

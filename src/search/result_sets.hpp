@@ -122,8 +122,8 @@ class RadiusSet {
   T radius_;
 };
 
-/// Calls `f(metric, depth, Tag<Results>)` for a job. The depth is a constant: 3 for the usual distances in space, and
-/// otherwise 0, which stands for any number of coordinates.
+/// Calls `f(metric, depth, Tag<Results>)` for a job. The depth is the number of coordinates as a constant, for the
+/// usual distances in space and on the globe. Otherwise it is 0, which stands for any.
 template <class F>
 void with_traversal(const TreeJob& job, const F& f) {
   with_real(job.queries.type, [&](auto tag) {
@@ -136,7 +136,8 @@ void with_traversal(const TreeJob& job, const F& f) {
       if constexpr (std::is_base_of_v<SquaredEuclidean<T>, Metric> || std::is_same_v<Metric, Periodic<float>>) {
         if (job.tree.d == 3) return with_results(std::integral_constant<int, 3>());
       }
-      with_results(std::integral_constant<int, 0>());
+      with_results(std::integral_constant < int,
+                   std::is_same_v<Metric, Haversine<float>> ? Haversine<T>::columns : 0 > ());
     });
   });
 }

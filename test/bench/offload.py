@@ -61,9 +61,11 @@ def cases(largest: int) -> list[Case]:
     return found
 
 
-def milliseconds(program: Path, case: Case, mode: str = "", first: Sequence[Case] = ()) -> float:
-    command = [str(program), *(each.argument() for each in (*first, case))]
-    return float(subprocess.check_output(command, env={**os.environ, "EIGENLIFT_OFFLOAD": mode}).split()[-1])
+def milliseconds(program: Path, chosen: Sequence[Case], mode: str = "") -> list[float]:
+    """A large product comes first, which starts CUDA."""
+    command = [str(program), *(case.argument() for case in (STARTER, *chosen))]
+    times = subprocess.check_output(command, env={**os.environ, "EIGENLIFT_OFFLOAD": mode}).split()
+    return [float(time) for time in times[1:]]
 
 
 def main() -> None:
@@ -72,17 +74,16 @@ def main() -> None:
     parser.add_argument("--largest", type=int, default=4096, help="the largest square matrix")
     parser.add_argument("--only", nargs="+", help="these operations")
     parser.add_argument("--always", action="store_true", help="also time EIGENLIFT_OFFLOAD=always")
-    parser.add_argument("--start", action="store_true", help="start CUDA before each case, by a large product")
     options = parser.parse_args()
+    chosen = [case for case in cases(options.largest) if not options.only or case.operation in options.only]
+    columns = [milliseconds(options.folder / name, chosen) for name in ("bench_offload_without", "bench_offload")]
+    columns.append([linked / plain for plain, linked in zip(*columns, strict=True)])
+    if options.always:
+        columns.append(milliseconds(options.folder / "bench_offload", chosen, "always"))
     print("| Case | Eigen | With the target | Ratio |" + " Always |" * options.always)
-    print("|---" * (4 + options.always) + "|")
-    for case in cases(options.largest):
-        if options.only and case.operation not in options.only:
-            continue
-        plain = milliseconds(options.folder / "bench_offload_without", case)
-        linked = milliseconds(options.folder / "bench_offload", case, first=[STARTER] if options.start else [])
-        forced = f" {milliseconds(options.folder / 'bench_offload', case, 'always'):.3g} |" if options.always else ""
-        print(f"| {case.label()} | {plain:.3g} | {linked:.3g} | {linked / plain:.2f} |{forced}", flush=True)
+    print("|---" * (len(columns) + 1) + "|")
+    for case, *figures in zip(chosen, *columns, strict=True):
+        print(f"| {case.label()} | {' | '.join(f'{figure:.3g}' for figure in figures)} |")
 
 
 if __name__ == "__main__":

@@ -47,6 +47,7 @@ CPU_TEST_CASE(every_operation_metric_and_ending_compiles) {
     check_compiles(loop_of({type, {"Euclidean"}, 2}, all));
     const detail::Pass few = program_of(type, [](Op op) { return op == Op::exp || op == Op::add; });
     check_compiles(loop_of({type, {"SquaredEuclidean", "Angular", "WeightedNorm"}, 2, 5}, few), 75);
+    check_compiles(loop_of({type, {"Euclidean"}, 2, 20, Summand::row, true}, few));
     check_compiles(loop_of({type, {"Cityblock"}, 2, 3, Summand::difference}, few));
     check_compiles(loop_of({type, {"Chebyshev"}, 2, 3, Summand::direction}, few));
     for (const Reduction reduction : {Reduction::max, Reduction::logsumexp})

@@ -207,6 +207,9 @@ GPU_TEST_CASE(tensor_cores_feed_reductions) {
         const auto outcome = outcome_of({true, way % 2 == 1, Tier::split_half, way >= 2},
                                         [&] { check_consumers<float>(x.topRows(150), x, metric, false); });
         BOOST_CHECK(outcome && outcome->split == (way >= 2));
+        if (card_has(Tier::full_double))
+          with_paths({true, way % 2 == 1, Tier::full_double, way >= 2},
+                     [&] { check_consumers<float>(x.topRows(150), x, metric, false); });
       }
     }
   }

@@ -73,6 +73,9 @@ GPU_TEST_CASE(reductions) {
       BOOST_CHECK(Vector<float>(lazy.rowwise().sum()).cast<double>().isApprox(direct.rowwise().sum(), 1e-6));
       BOOST_CHECK(Vector<float>(lazy.rowwise().minCoeff()).cast<double>().isApprox(direct.rowwise().minCoeff(), 1e-6));
     });
+    with_each_kernel(Tier::full_double, split, [&] {
+      BOOST_CHECK(Vector<float>(lazy.rowwise().sum()).cast<double>().isApprox(direct.rowwise().sum(), 1e-6));
+    });
   }
 }
 

@@ -10,6 +10,15 @@
 
 namespace eigenlift::detail::gpu {
 
+/// Euclidean with the hardware's own root, which may be off by a rounding. It is for a Program that is `quick`.
+template <class T>
+struct QuickEuclidean : Euclidean<T> {
+  __device__ float finish(float sum) const {
+    asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(sum));
+    return sum;
+  }
+};
+
 /// The one argument of such a kernel.
 template <class T>
 struct CompiledJob {
@@ -17,7 +26,7 @@ struct CompiledJob {
   Pass pass;
   void* partial;  ///< The results of each row of blocks: Accumulators, or doubles that a product adds to.
 
-  const T* factor = nullptr;  ///< Of a product, by rows. Zeros fill its last strip.
+  const void* factor = nullptr;  ///< Of a product, by rows. Zeros fill its last strips.
   Strided<const T> origins{View()};
   int origin_cols = 0;
 };
@@ -71,7 +80,7 @@ class CompiledLoop {
       });
     }
     const auto consume = [&](Strip strip, const Values(&distances)[sets]) {
-      const T* const rows = job.factor + strip.row * Width;
+      const T* const rows = static_cast<const T*>(job.factor) + strip.row * Width;
       __builtin_assume(__isGlobal(rows));
       Values x;
       evaluate(job.pass, strip, distances, x);
@@ -103,11 +112,56 @@ class CompiledLoop {
         });
       });
     };
-    short_loop::run<Results, Lanes, short_loop::OneOf<Metrics>...>(job.pairs, consume, end_stage);
+    short_loop::run<Results, Lanes, 1, short_loop::OneOf<Metrics>...>(job.pairs, consume, end_stage);
+  }
+
+  /// The same product on Hopper's tensor cores, with a factor of doubles. Four lanes share their columns, as the rows
+  /// of an mma's left operand are shared. Tile t has every other column of the factor from 16 (t / 2) + t % 2 on, so
+  /// that a lane reads two tiles at once.
+  template <int Width>
+  static __device__ __forceinline__ void multiply_in_double(const CompiledJob<T>& job) {
+    double sums[Results / 2][Width / 8][4] = {};
+    const auto consume = [&](Strip strip, const Values(&distances)[sets]) {
+      const double* const rows = static_cast<const double*>(job.factor) + strip.row * Width + lane_index() / 4 * 2;
+      Values x;
+      evaluate<4>(job.pass, strip, distances, x);
+      blank_out(strip, 0, x);
+      __syncwarp();
+      repeat<Lanes / 2 * (Width / 16)>([&](int e) {
+        const int r = e / (Width / 16) * 2;
+        const int t = e % (Width / 16) * 2;
+        const double2 upper = __ldg(reinterpret_cast<const double2*>(rows + r * Width + 8 * t));
+        const double2 lower = __ldg(reinterpret_cast<const double2*>(rows + (r + 1) * Width + 8 * t));
+        repeat<Results / 2>([&](int i) {
+          const double left[] = {x[2 * i][r], x[2 * i + 1][r], x[2 * i][r + 1], x[2 * i + 1][r + 1]};
+          add_tile_product(sums[i][t], left, upper.x, lower.x);
+          add_tile_product(sums[i][t + 1], left, upper.y, lower.y);
+        });
+      });
+    };
+    short_loop::run<Results, Lanes, 4, short_loop::OneOf<Metrics>...>(job.pairs, consume, [](bool /*is_last*/) {});
+    const Index cols = job.pairs.cols;
+    short_loop::for_each_result<Results, 4>(cols, [&](int i, Index col) {
+      double* const first =
+          static_cast<double*>(job.partial) + (blockIdx.y * Width + lane_index() % 4 * 4) * cols + col;
+      repeat<Width / 4>(
+          [&](int e) { first[(e / 4 * 16 + e % 4) * cols] = sums[i / 2][e / 4 * 2 + e % 2][i % 2 * 2 + e / 2 % 2]; });
+    });
   }
 
  private:
+  /// Of 16 × 8 and 8 × 8.
+  static __device__ __forceinline__ void add_tile_product(double (&sums)[4], const double (&left)[4], double upper,
+                                                          double lower) {
+    asm volatile(
+        "mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, "
+        "%3};"
+        : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+        : "d"(left[0]), "d"(left[1]), "d"(left[2]), "d"(left[3]), "d"(upper), "d"(lower));
+  }
+
   /// Rows and columns past the job's end repeat the last.
+  template <int Sharers = 1>
   static __device__ __forceinline__ void evaluate(const Pass& pass, Strip strip, const Values (&distances)[sets],
                                                   Values& x) {
     repeat<Lanes * Results>([&](int k) {
@@ -116,7 +170,7 @@ class CompiledLoop {
       T own[sets];
       repeat<sets>([&](int s) { own[s] = distances[s][i][r]; });
       x[i][r] = Program::at({pass, strip.row + smaller(r, strip.count - 1),
-                             smaller<Index>(strip.col + i * short_loop::threads, pass.cols - 1)},
+                             smaller<Index>(strip.col + i * (short_loop::threads / Sharers), pass.cols - 1)},
                             own);
     });
   }

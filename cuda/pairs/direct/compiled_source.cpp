@@ -22,6 +22,17 @@ LoopShape shape_for(const LoopJob& job, const Program& program) {
   constexpr Index most_kept = 128;  // The registers of a product's sums and origins.
   const Index words = size_of(job.type) / 4;
   const auto sets = static_cast<Index>(job.metrics.size());
+  if (job.may_take_mma && job.summand == Summand::row && job.columns >= 8) {
+    const auto width = static_cast<int>(round_up(divide_up(job.columns, divide_up(job.columns, 64)), 16));
+    const Index code = (program.size + 8 * sets) * words * sets;
+    LoopShape s{width <= 16 && code <= 24 ? 8
+                : code <= 48              ? 4
+                                          : 2,
+                code <= 24 && width > 16 ? 8 : 4, width, width <= 32 ? 3 : 2, 4};
+    if (const char* v = getenv("SHAPE"))
+      sscanf(v, "%d,%d,%d,%d", &s.results, &s.lanes, &s.width, &s.resident_blocks);  // EXPERIMENT
+    return s;
+  }
   const Index kept_each = words * (job.summand == Summand::row ? 1 : 2);
   const Index work_each = job.summand == Summand::direction ? 6 : kept_each;
 
@@ -39,11 +50,6 @@ LoopShape shape_for(const LoopJob& job, const Program& program) {
 
   const Index registers = shape.results * (shape.width * kept_each + shape.lanes * sets * words);
   shape.resident_blocks = registers <= 80 ? 4 : registers <= 112 ? 3 : 2;
-  if (const char* v = getenv("SHAPE")) {  // EXPERIMENT
-    int r, l, w, b;
-    sscanf(v, "%d,%d,%d,%d", &r, &l, &w, &b);
-    shape = {std::min(r, job.most_results), l, w ? std::min<int>(w, job.columns) : shape.width, b};
-  }
   return shape;
 }
 
@@ -54,8 +60,9 @@ std::string loop_source(const LoopJob& job, const Program& program, LoopShape sh
   const Pass& pass = program.pass;
   const Reduction reduction = pass.type == ScalarType::boolean ? Reduction::sum : pass.reduction;
   const std::string use =
-      job.columns > 0 ? message("multiply<", shape.width, ", Summand(", static_cast<int>(job.summand), ")>")
-                      : message("reduce<Reduction(", static_cast<int>(reduction), "), ", pass.nans == Nans::win, ">");
+      shape.sharers > 1 ? message("multiply_in_double<", shape.width, ">")
+      : job.columns > 0 ? message("multiply<", shape.width, ", Summand(", static_cast<int>(job.summand), ")>")
+                        : message("reduce<Reduction(", static_cast<int>(reduction), "), ", pass.nans == Nans::win, ">");
   return unit("compiled.cuh", program.source, message("short_loop::threads, ", shape.resident_blocks),
               message("EIGENLIFT_IN_PLACE CompiledJob<", type, "> job"), message(loop, ">::", use, "(job)"));
 }
@@ -67,7 +74,8 @@ std::string custom_source(ScalarType type, const Program& term, const Program& f
   const std::string aliases =
       message("using T = ", held_name(type), ";\nusing Tiles = ", large_tiles ? "LargeTiles<T>" : "MediumTiles",
               ";\nusing Metric = CompiledMetric<T, Term, Finish, ", weighted, ", ", swapped, ", ", term.size, ">;\n");
-  return unit("custom.cuh", term.source + finish.source + aliases, "Tiles::threads, Tiles::blocks",
+  return (getenv("COMMON") ? "#define COMMON\n" : "") +
+         unit("custom.cuh", term.source + finish.source + aliases, "Tiles::threads, Tiles::blocks",
               "EIGENLIFT_IN_PLACE Pairs<T> pairs, EIGENLIFT_IN_PLACE Metric metric, ReadOrder order, Index first_col, "
               "Index first_member",
               "store_tiles<Tiles>(pairs, metric, order, first_col, first_member)");

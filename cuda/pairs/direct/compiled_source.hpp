@@ -16,6 +16,7 @@ struct LoopJob {
   int most_results;
   Index columns = 0;  ///< Of a product. With none, the pass's reduction ends it.
   Summand summand = Summand::row;
+  bool may_take_mma = false;
 };
 
 /// As a CompiledLoop takes them.
@@ -24,6 +25,7 @@ struct LoopShape {
   int lanes;
   int width;
   int resident_blocks;
+  int sharers = 1;  ///< With 4, a product is on tensor cores, in double.
 };
 
 /// A thread's pairs each have a copy of the program, so a long one gets fewer, and takes less than a second to compile.

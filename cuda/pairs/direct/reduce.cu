@@ -54,6 +54,15 @@ __global__ __launch_bounds__(threads, short_loop::resident_blocks) void reduce_k
       job, partial, [&](Strip strip, auto& distances, auto& states) { epilogue.consume(strip, distances[0], states); });
 }
 
+/// Copies a factor into the columns of `to`, and fills the rest with zeros.
+template <class From, class To>
+void lay_out(Stream& stream, const View& factor, const View& to) {
+  Launcher(stream).for_each(extent_of(to), [factor, from = Strided<const From>(factor),
+                                            rows = Strided<To>(to)] __device__(Index j, Index i, Index) {
+    rows(j, i) = i < factor.rows && j < factor.cols ? To(from(i, j)) : To(0);
+  });
+}
+
 /// The jobs of one pass.
 template <class T>
 class ShortPairs {
@@ -67,6 +76,7 @@ class ShortPairs {
       short_loop::PairSet<T>& set = pairs_.sets[s];
       set = {{}, 0, static_cast<int>(x.cols), static_cast<int>(d_), Strided<const T>(x), Strided<const T>(y)};
       d_ += x.cols;
+      direct_ = direct_ || metric.direct;
       applies_ = applies_ && set_metric(set, metric, x.cols) && is_short(x.type, d_);
     }
   }
@@ -99,21 +109,23 @@ class ShortPairs {
 
     constexpr const char* purpose = "a product of distances";
     Device& device = context_.device;
-    const Index width = kernel->shape.width;
+    const LoopShape shape = kernel->shape;
+    const Index width = shape.width;
     const Array given = factor.rows.whole(device);
     Array product = allocate(device, ScalarType::float64, pairs_.cols, columns, purpose);
-    const Array rows = allocate(device, given.type, width, round_up(pairs_.rows, kernel->shape.lanes), purpose);
-    const Grid grid = plan(kernel->shape.results, width * Index{sizeof(double)});
+    const Array rows = allocate(device, shape.sharers > 1 ? product.type : given.type, width,
+                                round_up(pairs_.rows, shape.sharers * shape.lanes), purpose);
+    const Grid grid = plan(shape.results * threads / shape.sharers, width * Index{sizeof(double)});
     const Array partial = allocate(device, product.type, pairs_.cols * width, grid.blocks.y, purpose);
-    fill(device, rows, {});
     for (Index first = 0; first < columns; first += width) {
       const Index count = std::min(width, columns - first);
-      copy(device, given.block(0, first, pairs_.rows, count).transposed(), rows.block(0, 0, count, pairs_.rows));
+      (is_single(rows.type) ? lay_out<T, float> : lay_out<T, double>)(context_.stream,
+                                                                      given.block(0, first, pairs_.rows, count), rows);
       fill(device, partial, {});
       const View origins = factor.summand == Summand::row ? View() : factor.origins.block(0, first, pairs_.cols, count);
       launch(context_.stream, kernel->code, grid.blocks, grid.block,
-             CompiledJob<T>{pairs_, kernel->pass, partial.data, static_cast<const T*>(rows.data),
-                            Strided<const T>(origins), static_cast<int>(count)});
+             CompiledJob<T>{pairs_, kernel->pass, partial.data, rows.data, Strided<const T>(origins),
+                            static_cast<int>(count)});
       detail::reduce(device, Pass().read(partial.block(0, 0, pairs_.cols * count, partial.cols).transposed()),
                      {Reduction::sum, Nans::win, false, product.block(0, first, pairs_.cols, count).data});
     }
@@ -131,31 +143,32 @@ class ShortPairs {
     Pass pass;
   };
 
-  int y_bytes(Index results) const { return static_cast<int>(d_ * results * threads * sizeof(T)); }
+  int y_bytes(Index width) const { return static_cast<int>(d_ * width * sizeof(T)); }
 
   /// Whether the points of so many results a thread fit, and there are enough of them.
   bool holds(Index results) const {
-    return pairs_.cols >= 2 * results * threads && y_bytes(results) <= short_loop::most_y_bytes;
+    return pairs_.cols >= 2 * results * threads && y_bytes(results * threads) <= short_loop::most_y_bytes;
   }
 
-  /// Cuts x into runs: enough for so many waves of blocks that the last costs little, if their states have room.
-  Grid plan(Index results, Index state_bytes) {
+  /// Cuts x into runs: enough for so many waves of blocks that the last costs little, if their states have room. A
+  /// block takes `width` points of y.
+  Grid plan(Index width, Index state_bytes) {
     constexpr Index waves = 12;
     constexpr Index most_states_each = 16;  // For each point of x and y, so that memory grows with the points.
-    const Index groups = divide_up(pairs_.cols, results * threads);
+    const Index groups = divide_up(pairs_.cols, width);
     const Index roomy = Budget(context_.device).share(Use::accumulators) / state_bytes / pairs_.cols;
     const Index wanted =
         std::min({divide_up(waves * short_loop::resident_blocks * context_.stream.multiprocessors(), groups), roomy,
                   (pairs_.rows + pairs_.cols) / pairs_.cols * most_states_each});
     pairs_.staged = std::min<int>(short_loop::x_bytes / sizeof(T) / d_ / threads, 4) * threads;
     pairs_.run = round_up(divide_up(pairs_.rows, std::max<Index>(wanted, 1)), pairs_.staged);
-    return {dim3(groups, divide_up(pairs_.rows, pairs_.run)), {threads, y_bytes(results)}};
+    return {dim3(groups, divide_up(pairs_.rows, pairs_.run)), {threads, y_bytes(width)}};
   }
 
   /// `start(grid, partial)` launches the kernel.
   template <class Start>
   bool reduce_by(Index results, const Start& start) {
-    const Grid grid = plan(results, sizeof(Accumulator));
+    const Grid grid = plan(results * threads, sizeof(Accumulator));
     const Array accumulators = allocate_accumulators(context_.device, grid.blocks.y * pairs_.cols);
     auto* const partial = static_cast<Accumulator*>(accumulators.data);
     start(grid, partial);
@@ -187,9 +200,15 @@ class ShortPairs {
     const double work = direct_steps_each * static_cast<double>(steps) * static_cast<double>(pairs_.rows * pairs_.cols);
     Kernel kernel{};
     kernel.code = find_compiled(context_, kernels_, scalar_type<T>, work, [&] {
-      LoopJob job{scalar_type<T>, {}, sizeof(T) == 4 && holds(4) ? 4 : holds(2) ? 2 : 1, columns, summand};
-      for (std::size_t s = 0; s < sets_; ++s) job.metrics.push_back(fused_names[pairs_.sets[s].kind]);
       const Program program = write_program("Formula", pass_, rounding);
+      const Card card = context_.card();
+      LoopJob job{scalar_type<T>, {},      sizeof(T) == 4 && holds(4) ? 4 : holds(2) ? 2 : 1,
+                  columns,        summand, card.tensor_cores == TensorCores::wgmma};
+      for (std::size_t s = 0; s < sets_; ++s) {
+        const int kind = pairs_.sets[s].kind;
+        const bool quick = program.quick && !direct_ && kind == kind_in<Euclidean<float>>(FusedMetrics<T>());
+        job.metrics.push_back(quick ? "QuickEuclidean" : fused_names[kind]);
+      }
       kernel.shape = shape_for(job, program);
       kernel.pass = program.pass;
       return loop_source(job, program, kernel.shape);
@@ -204,6 +223,7 @@ class ShortPairs {
   short_loop::Arguments<T> pairs_{};
   Index d_ = 0;  ///< Of all the sets.
   bool applies_ = true;
+  bool direct_ = false;
 };
 
 }  // namespace

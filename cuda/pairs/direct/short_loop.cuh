@@ -91,15 +91,15 @@ __device__ __noinline__ T finish_with_care(const Metric& metric, const PairSet<T
   return metric.redo({&set.x(row, 0), set.x.col_stride, set.d}, {&set.y(col, 0), set.y.col_stride, set.d});
 }
 
-/// The distances of a strip, and of those beside it that are a block's width apart.
-template <class Metric, class T, int Results, int Lanes>
+/// The distances of a strip, and of those beside it that are `Apart` apart.
+template <int Apart, class Metric, class T, int Results, int Lanes>
 __device__ __forceinline__ void measure(const Metric& metric, const Arguments<T>& job, const PairSet<T>& set,
                                         const T* xs, const T* ys, Strip strip, bool risky, T (&sums)[Results][Lanes]) {
   xs += set.first * job.staged;
-  ys += set.first * Results * threads;
+  ys += set.first * Results * Apart;
   const auto step = [&](int k) {
     T own[Results];
-    repeat<Results>([&](int i) { own[i] = ys[(k * Results + i) * threads]; });
+    repeat<Results>([&](int i) { own[i] = ys[(k * Results + i) * Apart]; });
     const T weight = weight_of(metric, k);
     for_each_aligned<Lanes>(xs + k * job.staged, [&](int r, T other) {
       repeat<Results>([&](int i) { take_step(metric, sums[i][r], other, T(), own[i], T(), weight); });
@@ -116,7 +116,7 @@ __device__ __forceinline__ void measure(const Metric& metric, const Arguments<T>
 #pragma unroll 1
       for (int k = 0; k < Results * Lanes; ++k) {
         copy[k] = finish_with_care(metric, set, strip.row + smaller(k % Lanes, strip.count - 1),
-                                   smaller<Index>(strip.col + k / Lanes * threads, job.cols - 1), copy[k]);
+                                   smaller<Index>(strip.col + k / Lanes * Apart, job.cols - 1), copy[k]);
       }
       return repeat<Results * Lanes>([&](int k) { sums[k / Lanes][k % Lanes] = copy[k]; });
     }
@@ -125,17 +125,19 @@ __device__ __forceinline__ void measure(const Metric& metric, const Arguments<T>
 }
 
 /// Takes a block through its pairs. It calls `consume(strip, distances)` with each set's distances for `Lanes` rows of
-/// a thread's `Results` columns, which are a block's width apart, and `end_stage(is_last)` after those of each stage.
-/// Rows and columns past the job's end have the distances of the last.
-template <int Results, int Lanes, class... Kinds, class T, class Consume, class EndStage>
+/// a thread's `Results` columns, and `end_stage(is_last)` after those of each stage. So many neighboring `Sharers` have
+/// the same columns, and take the strips in turn. Rows and columns past the job's end have the distances of the last.
+template <int Results, int Lanes, int Sharers, class... Kinds, class T, class Consume, class EndStage>
 __device__ __forceinline__ void run(const Arguments<T>& job, const Consume& consume, const EndStage& end_stage) {
-  constexpr int width = Results * threads;
+  constexpr int apart = threads / Sharers;
+  constexpr int width = Results * apart;
+  const int own = threadIdx.x / Sharers;
   __shared__ __align__(16) T xs[x_bytes / sizeof(T)];
   extern __shared__ uint4 own_points[];
   T* const ys = reinterpret_cast<T*>(own_points);
   const Index first_col = Index{blockIdx.x} * width;
   const int cols = smaller<Index>(width, job.cols - first_col);
-  const Index col = first_col + smaller<int>(threadIdx.x, cols - 1);
+  const Index col = first_col + smaller(own, cols - 1);
   const bool own_risk = stage<Kinds...>(job, &PairSet<T>::y, first_col, cols, ys, width);
 
   const Index end = smaller((blockIdx.y + 1) * job.run, job.rows);
@@ -143,13 +145,14 @@ __device__ __forceinline__ void run(const Arguments<T>& job, const Consume& cons
     const int count = smaller<Index>(job.staged, end - row);
     __syncthreads();
     const bool risky =
-        (__syncthreads_or(stage<Kinds...>(job, &PairSet<T>::x, row, count, xs, job.staged)) != 0) | own_risk;
+        __syncthreads_or(stage<Kinds...>(job, &PairSet<T>::x, row, count, xs, job.staged) | own_risk) != 0;
 #pragma unroll 1
-    for (int i = 0; i < count; i += Lanes) {
-      const Strip strip{row + i, col, 1, smaller(Lanes, count - i)};
+    for (int first = 0; first < count; first += Sharers * Lanes) {
+      const int i = first + threadIdx.x % Sharers * Lanes;
+      const Strip strip{row + i, col, 1, smaller(Lanes, count - i)};  // A sharer's count can be 0 or less.
       T distances[sizeof...(Kinds)][Results][Lanes] = {};
       for_each_set<Kinds...>(job, [&](const PairSet<T>& set, int s, const auto& metric) {
-        measure(metric, job, set, xs + i, ys + threadIdx.x, strip, risky, distances[s]);
+        measure<apart>(metric, job, set, xs + i, ys + own, strip, risky, distances[s]);
       });
       consume(strip, distances);
     }
@@ -158,10 +161,10 @@ __device__ __forceinline__ void run(const Arguments<T>& job, const Consume& cons
 }
 
 /// Calls `f(i, col)` for those of a thread's results that the job has.
-template <int Results, class F>
+template <int Results, int Sharers = 1, class F>
 __device__ __forceinline__ void for_each_result(Index cols, const F& f) {
   repeat<Results>([&](int i) {
-    const Index col = (Index{blockIdx.x} * Results + i) * threads + threadIdx.x;
+    const Index col = (Index{blockIdx.x} * Results + i) * (threads / Sharers) + threadIdx.x / Sharers;
     if (col < cols) f(i, col);
   });
 }
@@ -170,7 +173,7 @@ __device__ __forceinline__ void for_each_result(Index cols, const F& f) {
 template <int Results, int Lanes, class... Kinds, class T, class Consume>
 __device__ __forceinline__ void reduce(const Arguments<T>& job, Accumulator* partial, const Consume& consume) {
   Accumulator accumulators[Results] = {};
-  run<Results, Lanes, Kinds...>(
+  run<Results, Lanes, 1, Kinds...>(
       job, [&](Strip strip, auto& distances) { consume(strip, distances, accumulators); }, [](bool /*is_last*/) {});
   for_each_result<Results>(job.cols, [&](int i, Index col) { partial[blockIdx.y * job.cols + col] = accumulators[i]; });
 }

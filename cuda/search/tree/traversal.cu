@@ -4,11 +4,6 @@
 #include "cuda/runtime/launcher.cuh"
 #include "cuda/runtime/unrolled.cuh"
 #include "cuda/search/tree/tree.hpp"
-#ifndef TREE_A
-#define TREE_A 100
-#define TREE_W1 32
-#define TREE_W2 24
-#endif
 #include "src/search/result_sets.hpp"
 
 namespace eigenlift::detail::gpu {
@@ -38,40 +33,49 @@ struct SharedLayout {
   }
 };
 
-/// A NearestSet in registers, for k up to `Size`. The places before the last k are taken by zeros.
-template <class T, int Size>
+/// A NearestSet of floats in registers, for k up to `Size`. The places before the last k are taken by zeros.
+template <int Size>
 class RegisterSet {
  public:
   static constexpr bool narrows = true;
 
-  __device__ RegisterSet(const TreeJob& job, Index query, HitScratch<T> /*scratch*/) : job_(job), query_(query) {
-#pragma unroll
-    for (int j = 0; j < Size; ++j) hits_[j] = j < Size - job.k ? Hit<T>{0} : job.worst_hit<T>();
+  __device__ RegisterSet(const TreeJob& job, Index query, HitScratch<float> /*scratch*/) : job_(job), query_(query) {
+    repeat<Size>([&](int j) { put(j, j < Size - job.k ? Hit<float>{0} : job.worst_hit<float>()); });
   }
 
-  __device__ T bound() const { return hits_[Size - 1].distance(); }
+  __device__ float bound() const { return distances_[Size - 1]; }
 
-  __device__ void add(T distance, Row row) {
-    const Hit<T> hit = Hit<T>::of(distance, row);
+  __device__ void add(float distance, Row row) {
+    const Hit<float> hit = Hit<float>::of(distance, row);
+    bool before[Size];
+    repeat<Size>([&](int j) { before[j] = hit < at(j); });
 #pragma unroll
-    for (int j = Size - 1; j >= 0; --j)
-      hits_[j] = j > 0 && hit < hits_[j - 1] ? hits_[j - 1] : hit < hits_[j] ? hit : hits_[j];
+    for (int j = Size - 1; j >= 0; --j) {
+      if (before[j]) put(j, j > 0 && before[j - 1] ? at(j - 1) : hit);
+    }
   }
 
   __device__ bool finish(bool complete) const {
-    const bool settled = complete && job_.is_settled_by(hits_[Size - 1]);
-    Hit<T>* const end = static_cast<Hit<T>*>(job_.hits) + (query_ + 1) * job_.k;
-#pragma unroll
-    for (int j = 0; j < Size; ++j) {
-      if (j >= Size - job_.k) end[j - Size] = settled ? hits_[j] : Hit<T>::of(0, BoxTree::none);
-    }
+    const bool settled = complete && job_.is_settled_by(at(Size - 1));
+    Hit<float>* const end = static_cast<Hit<float>*>(job_.hits) + (query_ + 1) * job_.k;
+    repeat<Size>([&](int j) {
+      if (j >= Size - job_.k) end[j - Size] = settled ? at(j) : Hit<float>::of(0, BoxTree::none);
+    });
     return settled;
   }
 
  private:
+  __device__ Hit<float> at(int j) const { return {std::uint64_t{bit_cast<unsigned>(distances_[j])} << 32 | rows_[j]}; }
+  __device__ void put(int j, Hit<float> hit) {
+    distances_[j] = hit.distance();
+    rows_[j] = hit.row();
+  }
+
   const TreeJob& job_;
   Index query_;
-  Hit<T> hits_[Size];
+  // Apart, since the compiler would make minima of whole hits, and compare each twice.
+  float distances_[Size];
+  Row rows_[Size];
 };
 
 /// `Depth` is the number of coordinates, or 0 for any.
@@ -81,14 +85,9 @@ class Traversal {
 
  public:
   /// A lane that is not `active` only helps with the boxes.
-  __device__ Traversal(const Metric& metric, const TreeJob& job, SharedLayout<T> shared, Results& results, Row self, bool active)
-      : metric_(metric),
-        job_(job),
-        tree_(job.tree),
-        shared_(shared),
-        results_(results),
-        self_(self),
-        active_(active) {
+  __device__ Traversal(const Metric& metric, const TreeJob& job, SharedLayout<T> shared, Results& results, Row self,
+                       bool active)
+      : metric_(metric), job_(job), tree_(job.tree), shared_(shared), results_(results), self_(self), active_(active) {
     for (int k = 0; k < Depth; ++k) own_[k] = query(k, lane_);
   }
 
@@ -173,7 +172,7 @@ class Traversal {
       step_across(metric_, sum, k, low, high, corner(k, 0), corner(k, 1));
       if constexpr (Results::narrows) {  // Of boxes that overlap at the query, one with a near center is the best.
         const T x = query(k, neediest);
-        const T gap = larger(larger(low - x, x - high), T(0));
+        const T gap = gap_between(low, high, x, x);
         const T offset = ((low - x) + (high - x)) / 16;
         rank += gap * gap + offset * offset;
       }
@@ -204,9 +203,9 @@ class Traversal {
     shared_.rows()[lane_] = __ldg(tree_.rows + std::size_t{leaf} * warp_size + lane_);
     __syncwarp();
 
-    unsigned hits = 0;
+    unsigned misses = 0;
 #pragma unroll 1
-    for (int first = 0; first < warp_size; first += run) {
+    for (int first = warp_size - run; first >= 0; first -= run) {
       T sums[run] = {};
       for (int k = 0; k < d(); ++k) {
         const T y = own(k);
@@ -215,13 +214,9 @@ class Traversal {
                               [&](int j, T x) { take_step(metric_, sums[j], x, x, y, y, weight); });
       }
       if (Metric::screened && Results::narrows && job_.k == 1 && job_.scope.self == Scope::nobody) tighten(sums);
-      unsigned within = 0;
-      repeat<run>([&](int j) {
-        if (may_reach<Metric>(sums[j], ceiling_)) within |= 1U << j;
-      });
-      hits |= within << first;
+      repeat<run>([&](int j) { misses = with_miss(misses, sums[run - 1 - j]); });
     }
-    for (hits = active_ ? hits : 0; hits != 0;) {
+    for (unsigned hits = active_ ? ~misses : 0; hits != 0;) {
       const int j = 31 - __clz(hits);
       hits ^= 1U << j;
       const Row row = shared_.rows()[j];
@@ -229,6 +224,15 @@ class Traversal {
     }
     __syncwarp();
     ceiling_ = ceiling_of(metric_, d(), results_.bound());
+  }
+
+  /// Shifts in a bit that is set if a pair with this sum is out of reach. A sign takes a third of the time of a
+  /// comparison, and lets a NaN pass, which no result set takes.
+  __device__ unsigned with_miss(unsigned misses, T sum) const {
+    if constexpr (Metric::screened && sizeof(T) == 4)
+      return __funnelshift_l(bit_cast<unsigned>(ceiling_ - sum), misses, 1);
+    else
+      return 2 * misses + (may_reach<Metric>(sum, ceiling_) ? 0 : 1);
   }
 
   /// One neighbor must be about as near as the nearest of any points. The margins are for sums that round or are
@@ -262,13 +266,17 @@ class Traversal {
   T ceiling_ = ceiling_of(metric_, d(), results_.bound());
 };
 
-/// A traversal mostly waits for memory, so it is given few registers and many warps.
+/// As many as leave a set its registers.
 template <class Results>
-constexpr int resident_warps = sizeof(Results) <= TREE_A ? TREE_W1 : sizeof(Results) <= 200 ? TREE_W2 : 16;
+constexpr int resident_warps = sizeof(Results) <= 64    ? 32
+                               : sizeof(Results) <= 100 ? 28
+                                                        : 24;
 
 template <class Metric, int Depth, class Results, class T = typename Metric::Scalar>
-__global__ __launch_bounds__(warp_size, sizeof(T) == 4 && resident_threads > 1024 ? resident_warps<Results> : 16) void
-    traversal_kernel(EIGENLIFT_IN_PLACE TreeJob job, EIGENLIFT_IN_PLACE Metric metric) {
+__global__ __launch_bounds__(warp_size, sizeof(T) == 4 && resident_threads > 1024
+                                            ? resident_warps<Results>
+                                            : 16) void traversal_kernel(EIGENLIFT_IN_PLACE TreeJob job,
+                                                                        EIGENLIFT_IN_PLACE Metric metric) {
   extern __shared__ uint4 tree_memory[];
   auto* const queries = reinterpret_cast<T*>(tree_memory);
   const SharedLayout<T> layout{Depth > 0 ? Depth : job.tree.d, queries};
@@ -293,11 +301,11 @@ template <int Depth, class Results, int... Sizes, class Metric>
 void launch_traversal(const Stream& stream, const TreeJob& job, const Metric& metric) {
   using T = typename Metric::Scalar;
   const auto start = [&](auto kernel, int hits) {
-    launch(stream, kernel, divide_up(job.queries.rows, job.group),
-           {warp_size, SharedLayout<T>{job.tree.d}.bytes(hits)}, job, metric);
+    launch(stream, kernel, divide_up(job.queries.rows, job.group), {warp_size, SharedLayout<T>{job.tree.d}.bytes(hits)},
+           job, metric);
     return true;
   };
-  if (!((job.k <= Sizes && start(traversal_kernel<Metric, Depth, RegisterSet<T, Sizes>>, 0)) || ...))
+  if (!((job.k <= Sizes && start(traversal_kernel<Metric, Depth, RegisterSet<Sizes>>, 0)) || ...))
     start(traversal_kernel<Metric, Depth, Results>, job.k);
 }
 

@@ -10,14 +10,15 @@ namespace eigenlift::detail::gpu {
 /// What the epilogues (see Patch) with a result for each point of y share. Each state in global memory belongs to one
 /// thread, so the results are repeatable. For that the tiles must be dealt in runs, x fastest: then only a few
 /// consecutive blocks of the grid meet one point of y.
+template <class Real>
 struct Reducing {
-  using PointData = Terms<float>::Sizes;
+  using PointData = typename Terms<Real>::Sizes;
 
   SumOfSquares<float> metric;
   Rows<float> x_rows;
   Rows<float> y_rows;
-  Terms<float> x;
-  Terms<float> y;
+  Terms<Real> x;
+  Terms<Real> y;
   bool split;
   unsigned ways;                   ///< At least as many as the blocks of the grid that meet one point of y.
   Accumulator* partial = nullptr;  ///< By way, part of a block of x, and point of y.
@@ -39,20 +40,25 @@ struct Reducing {
 };
 
 /// For a program that is all Tail, adds no vector, and is a sum. It needs no change of layout, and few registers.
-struct SumEpilogue : Reducing {
+template <class Real>
+struct SumEpilogue : Reducing<Real> {
+  using Base = Reducing<Real>;
+  using Base::first_x, Base::metric, Base::redo, Base::state, Base::x, Base::x_rows, Base::y, Base::y_rows;
+  using typename Base::PointData;
+
   Tail<float> tail;  ///< Its weights, or else ones, are in the data.
 
   static __host__ __device__ constexpr int scratch_bytes(int /*width*/) { return 0; }
   static constexpr int points_each(int width) { return width; }
 
   template <int Size>
-  __device__ __forceinline__ void apply(const float (&dots)[Size], Patch patch, PatchData<PointData> data, Start start,
+  __device__ __forceinline__ void apply(const Real (&dots)[Size], Patch patch, PatchData<PointData> data, Start start,
                                         std::byte* /*scratch*/) const {
     patch.x += first_x;
     float terms[Size];
     bool trusted = patch.x + 2 * Size <= x_rows.count;
     int held = 0;
-    const auto keep = [&](const Couple<float>& couple) {
+    const auto keep = [&](const Couple<Real>& couple) {
       terms[held++ % Size] = couple.squares[0];
       terms[held++ % Size] = couple.squares[1];
       trusted &= couple.trusted[0] & couple.trusted[1];
@@ -77,16 +83,17 @@ struct SumEpilogue : Reducing {
     map(terms);
     float sums[4] = {};
     if (trusted) {
-      repeat<Size>([&](int e) { sums[e % 4] += terms[e] * data.x[x_of(e)].weight; });
+      repeat<Size>([&](int e) { sums[e % 4] += terms[e] * float(data.x[x_of(e)].weight); });
     } else {
-      repeat<Size>([&](int e) { sums[e % 4] += (left_out >> e & 1) != 0 ? 0 : terms[e] * data.x[x_of(e)].weight; });
+      repeat<Size>(
+          [&](int e) { sums[e % 4] += (left_out >> e & 1) != 0 ? 0 : terms[e] * float(data.x[x_of(e)].weight); });
     }
     for (; left_out != 0; left_out &= left_out - 1) {
       const int e = __ffsll(static_cast<long long>(left_out)) - 1;
       if (x_of(e) >= present || patch.y + y_of(e) >= y_rows.count) continue;
       float redone[] = {redo(patch.x + x_of(e), patch.y + y_of(e))};
       map(redone);
-      const float term = redone[0] * data.x[x_of(e)].weight;
+      const float term = redone[0] * float(data.x[x_of(e)].weight);
       sums[0] += e % 4 < 2 ? term : 0;
       sums[2] += e % 4 < 2 ? 0 : term;
     }
@@ -117,7 +124,7 @@ struct SumEpilogue : Reducing {
 };
 
 /// For any program and reduction. It turns a patch in shared memory, so that each lane has half of one point's line.
-struct ReduceEpilogue : Reducing {
+struct ReduceEpilogue : Reducing<float> {
   Chain<float> chain;
 
   /// The gaps, one between a line's halves and one after it, spread both layouts over the banks.
