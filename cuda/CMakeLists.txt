@@ -44,10 +44,10 @@ eigenlift_add_unit(eigenlift_cuda linalg/handles.cpp linalg/products.cpp linalg/
   linalg/spectra.cpp)
 eigenlift_add_unit(eigenlift_cuda runtime/card.cpp runtime/device_scope.cpp runtime/stream.cpp runtime/transfers.cpp
   elementwise/tail.cpp backend/device.cpp backend/planner.cpp)
-eigenlift_add_unit(eigenlift_cuda jit/compiler.cpp jit/kernel_cache.cpp jit/program.cpp
+eigenlift_add_unit(eigenlift_cuda jit/chain.cpp jit/compiler.cpp jit/kernel_cache.cpp jit/program.cpp
   pairs/direct/compiled_source.cpp)
 include(${CMAKE_CURRENT_LIST_DIR}/jit/headers.cmake)
-eigenlift_embed_headers(embedded_headers.cpp cuda/pairs/direct/compiled.cuh cuda/pairs/direct/custom.cuh)
+eigenlift_embed_headers(embedded_headers.cpp cuda/jit/chain.cuh cuda/pairs/direct/compiled.cuh cuda/pairs/direct/custom.cuh)
 target_sources(eigenlift_cuda PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp)
 
 # wgmma exists only in sm_90a, whose code runs on no other card.

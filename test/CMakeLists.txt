@@ -23,7 +23,7 @@ if(EIGENLIFT_WITH_CUDA)
   enable_language(CUDA)
   list(APPEND gpu_sources runtime/thrust.cu)
   set(cpu_sources lazy/generated.cpp)
-  set_source_files_properties(faults/endurance.cpp support/card.cpp PROPERTIES
+  set_source_files_properties(faults/endurance.cpp lazy/generated.cpp support/card.cpp PROPERTIES
     COMPILE_DEFINITIONS EIGENLIFT_TEST_CUDA INCLUDE_DIRECTORIES "${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES}")
 endif()
 

@@ -6,6 +6,7 @@
 
 #include "cuda/backend/areas.hpp"
 #include "cuda/elementwise/passes.hpp"
+#include "cuda/jit/chain.hpp"
 #include "cuda/linalg/backend.hpp"
 #include "cuda/runtime/transfers.hpp"
 #include "src/runtime/fork.hpp"
@@ -115,7 +116,9 @@ class CudaDevice final : public Device {
   JobContext jobs_;
   std::unique_ptr<DistanceBackend> distance_ = make_distance(jobs_);
   std::unique_ptr<SearchBackend> search_ = make_search(jobs_);
-  std::unique_ptr<ElementwiseBackend> elementwise_ = make_elementwise(stream_);
+  KernelCache chains_{stream_, paths};
+  std::unique_ptr<ElementwiseBackend> elementwise_ =
+      make_elementwise(stream_, [this](const Pass& pass) { return store_compiled(stream_, chains_, pass); });
   std::unique_ptr<LinalgBackend> linalg_ = make_linalg(stream_, *this);
   Transfers transfers_{stream_, *elementwise_};
 

@@ -128,7 +128,7 @@ class CudaDistance final : public PortableDistance<Launcher, true> {
   }
 
   JobContext context_;
-  KernelCache kernels_{context_.stream};
+  KernelCache kernels_{context_.stream, context_.paths};
 };
 
 }  // namespace

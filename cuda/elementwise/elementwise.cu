@@ -55,7 +55,8 @@ __global__ __launch_bounds__(transpose_threads) void transpose_kernel(CopyKernel
 
 class CudaElementwise final : public PortableElementwise<ComplexLauncher> {
  public:
-  using PortableElementwise::PortableElementwise;
+  CudaElementwise(Stream& stream, Shortcut shortcut)
+      : PortableElementwise(ComplexLauncher(stream)), shortcut_(std::move(shortcut)) {}
 
   void copy(const View& from, const View& to) override {
     // A matrix too thin to fill tiles goes short side first, which is near contiguous in both layouts.
@@ -69,7 +70,9 @@ class CudaElementwise final : public PortableElementwise<ComplexLauncher> {
     }
   }
 
-  void run(Device& device, Pass& pass) override { run_pass(launcher_.stream(), device, pass); }
+  void run(Device& device, Pass& pass) override {
+    if (!shortcut_ || !shortcut_(pass)) run_pass(launcher_.stream(), device, pass);
+  }
 
   void scatter_add(Device& device, const View& from, const View& indices, const View& to) override {
     gpu::scatter_add(launcher_.stream(), device, from, indices, to);
@@ -91,12 +94,14 @@ class CudaElementwise final : public PortableElementwise<ComplexLauncher> {
       launch(stream, transpose_kernel<T>, blocks, transpose_threads, kernel, to.rows, to.cols, tiles);
     });
   }
+
+  Shortcut shortcut_;
 };
 
 }  // namespace
 
-std::unique_ptr<ElementwiseBackend> make_elementwise(Stream& stream) {
-  return std::make_unique<CudaElementwise>(ComplexLauncher(stream));
+std::unique_ptr<ElementwiseBackend> make_elementwise(Stream& stream, Shortcut shortcut) {
+  return std::make_unique<CudaElementwise>(stream, std::move(shortcut));
 }
 
 }  // namespace eigenlift::detail::gpu

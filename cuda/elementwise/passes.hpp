@@ -1,6 +1,8 @@
 // The parts of the coefficient-wise back end that are compiled apart.
 #pragma once
 
+#include <functional>
+
 #include "cuda/runtime/stream.hpp"
 #include "src/ops/backend.hpp"
 #include "src/ops/pass.hpp"
@@ -15,6 +17,9 @@ void merge_partial(const Stream& stream, const Pass& pass, Accumulator* partial,
 /// As ElementwiseBackend::scatter_add.
 void scatter_add(Stream& stream, Device& device, const View& from, const View& indices, const View& to);
 
-std::unique_ptr<ElementwiseBackend> make_elementwise(Stream& stream);
+/// Runs a pass in a quicker way than the interpreter's, or returns false.
+using Shortcut = std::function<bool(const Pass&)>;
+
+std::unique_ptr<ElementwiseBackend> make_elementwise(Stream& stream, Shortcut shortcut = {});
 
 }  // namespace eigenlift::detail::gpu

@@ -46,6 +46,15 @@ const void* load([[maybe_unused]] const std::string& source, [[maybe_unused]] in
 
 }  // namespace
 
+const void* KernelCache::find(bool single, double steps, const std::function<std::string()>& source) {
+  constexpr double least_counted = 200;  // Writing the source of a shorter job would take a part of its time.
+  const double microseconds = steps / (stream_.card().direct_rate(single) * stream_.multiprocessors());
+  if (!paths_.compiles.value_or(microseconds >= least_counted)) return nullptr;
+  const void* const kernel = find(source(), paths_.compiles ? HUGE_VAL : microseconds);
+  if (kernel != nullptr && paths_.reports) ++paths_.compiled_jobs;
+  return kernel;
+}
+
 const void* KernelCache::find(const std::string& source, double microseconds) {
   static const double compiling = least_work();
   {

@@ -18,10 +18,6 @@ const char* name_of(Op op) {
   return names[static_cast<int>(op)];
 }
 
-const char* stored_name(ScalarType type) {
-  return type == ScalarType::boolean ? "bool" : type == ScalarType::int32 ? "int" : held_name(type);
-}
-
 bool jumps(Op op) {
   return traits_of(op).gives == OpTraits::Gives::boolean || op == Op::cast || op == Op::sign || op == Op::floor ||
          op == Op::ceil || op == Op::round;
@@ -153,6 +149,17 @@ class Writer {
 
 const char* held_name(ScalarType type) {
   return traits_of(type).field == Field::integer ? "Index" : type == ScalarType::float64 ? "double" : "float";
+}
+
+const char* stored_name(ScalarType type) {
+  return type == ScalarType::boolean ? "bool" : type == ScalarType::int32 ? "int" : held_name(type);
+}
+
+std::string kernel_source(const char* header, const std::string& definitions, const std::string& bounds,
+                          const std::string& parameters, const std::string& call) {
+  return message("#include \"", header, "\"\nnamespace eigenlift::detail::gpu {\n", definitions,
+                 "extern \"C\" __global__ __launch_bounds__(", bounds, ") void compiled(", parameters, ") {\n  ", call,
+                 ";\n}\n}\n");
 }
 
 Program write_program(const char* name, const Pass& pass, Rounding rounding) {

@@ -9,6 +9,7 @@ namespace eigenlift::detail::gpu {
 
 /// What the interpreter holds a type as. It is not complex.
 const char* held_name(ScalarType type);
+const char* stored_name(ScalarType type);
 
 enum class Rounding {
   exact,  ///< The interpreter's bits.
@@ -25,5 +26,9 @@ struct Program {
 };
 
 Program write_program(const char* name, const Pass& pass, Rounding rounding);
+
+/// A whole source, whose kernel is one call of a function from the header.
+std::string kernel_source(const char* header, const std::string& definitions, const std::string& bounds,
+                          const std::string& parameters, const std::string& call);
 
 }  // namespace eigenlift::detail::gpu

@@ -31,14 +31,6 @@ void launch(const Stream& stream, void (*kernel)(Parameters...), dim3 grid, Bloc
   check(cudaGetLastError(), "launching a kernel");
 }
 
-/// The same for a kernel that was compiled at run time. The arguments have the types of its parameters.
-template <class... Arguments>
-void launch(const Stream& stream, const void* kernel, dim3 grid, BlockShape block, const Arguments&... arguments) {
-  const DeviceScope scope(stream.device());
-  void* addresses[] = {const_cast<Arguments*>(&arguments)...};
-  check(cudaLaunchKernel(kernel, grid, block, addresses, block.shared_bytes, stream.get()), "launching a kernel");
-}
-
 template <class Visit>
 __device__ void visit_extent(Extent extent, Visit visit) {
   for (Index k = Index{blockIdx.z} * blockDim.z + threadIdx.z; k < extent.count; k += Index{gridDim.z} * blockDim.z) {

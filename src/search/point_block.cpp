@@ -31,6 +31,11 @@ bool is_same(const View& a, const View& b) {
   return a.data == b.data && a.rows == b.rows && a.row_stride == b.row_stride && a.col_stride == b.col_stride;
 }
 
+/// The columns that tell where points lie. On the globe, the angles after them say the same again.
+View placing(const Formula& metric, const View& points) {
+  return metric.kind == MetricKind::haversine ? points.block(0, 0, points.rows, 3) : points;
+}
+
 Array allocate_hits(Device& device, const TreeJob& job) {
   return allocate(device, job.queries.type, 2 * Index{job.k}, job.queries.rows, search_purpose);
 }
@@ -47,7 +52,7 @@ PointBlock::PointBlock(Device& device, const Formula& metric, Array points, Inde
   const Index bytes = (points_.rows + 4096) * (ordering_bytes + 2 * points_.cols * size_of(points_.type));
   if (bytes > budget.share(Use::tree) || !TreeCosts(device, metric_, points_, queries, k).pays_to_build()) return;
   build_tree();
-  if (points_.cols > TreeCosts::low_d && !tree_prunes()) tree_memory_ = {};
+  if (placing(metric_, points_).cols > TreeCosts::low_d && !tree_prunes()) tree_memory_ = {};
 }
 
 void PointBlock::build_tree() {
@@ -60,7 +65,7 @@ void PointBlock::build_tree() {
     ++tree_.levels;
   } while (nodes > 1);
 
-  const Array order = device_->search().spatial_order(*device_, metric_, points_);
+  const Array order = device_->search().spatial_order(*device_, metric_, placing(metric_, points_));
   const Index places = round_up(points_.rows, width);
   const Index boxes = tree_.first_node[tree_.levels] * width;
   const Index point_bytes = points_.cols * size_of(points_.type);
@@ -107,7 +112,7 @@ std::optional<TreeJob> PointBlock::plan(const View& queries, Index k, const Scop
 Array PointBlock::traverse(TreeJob job) const {
   Array order;
   if (job.group > 1 && job.order == nullptr) {
-    order = device_->search().spatial_order(*device_, metric_, job.queries);
+    order = device_->search().spatial_order(*device_, metric_, placing(metric_, job.queries));
     job.order = static_cast<const Row*>(order.data);
   }
   const Array leftovers = allocate(*device_, ScalarType::index, 1 + job.queries.rows, 1, search_purpose);

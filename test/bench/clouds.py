@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 
+import cuvs_api
 from cases import Case
 from peers import finished, milliseconds
 
@@ -43,6 +44,16 @@ def time_pytorch(case: Case) -> float | str:
         return ""
     batch = 2 * torch.rand(case.count, case.n, case.m, device="cuda") - 1
     return finished(lambda: getattr(torch.linalg, case.operation)(batch))
+
+
+def time_cuvs(case: Case) -> float | str:
+    """The better of its two algorithms, with the queries on the device."""
+    if case.operation != "index" or case.scalar != "float" or not importlib.util.find_spec("libcuvs"):
+        return ""
+    import torch
+
+    x, y = (255 * torch.rand(rows, case.d, device="cuda") for rows in (case.n, case.m))
+    return cuvs_api.best_search(x, y, case.count, case.metric)
 
 
 def time_faiss(case: Case) -> float | str:

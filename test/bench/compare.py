@@ -15,6 +15,7 @@ import distances
 import neighbors
 import peers
 import reductions
+import rows
 import syntax
 from cases import Case
 
@@ -62,7 +63,11 @@ def groups(programs: Path) -> dict[str, tuple[list[Case], list[Column]]]:
         "lazy-others": (reductions.OTHERS, [expressions]),
         "clouds": (
             clouds.cases(1_000_000),
-            [program("eigenlift", "bench_clouds"), peer("PyTorch", clouds.time_pytorch)],
+            [
+                program("eigenlift", "bench_clouds"),
+                peer("PyTorch", clouds.time_pytorch),
+                peer("cuVS", clouds.time_cuvs),
+            ],
         ),
         "cpu-clouds": (
             clouds.cases(100_000),
@@ -77,7 +82,7 @@ def groups(programs: Path) -> dict[str, tuple[list[Case], list[Column]]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    names = [*groups(Path()), *neighbors.GROUPS]
+    names = [*groups(Path()), *neighbors.GROUPS, *rows.GROUPS]
     parser.add_argument("groups", nargs="+", choices=["all", *names])
     parser.add_argument("--programs", type=Path, default=Path("build/test/bench"), help="where bench_eigenlift is")
     parser.add_argument("--alone", action="store_true", help="leave the peers out")
@@ -87,6 +92,9 @@ def main() -> None:
         print(f"\n{group}\n")
         if group in neighbors.GROUPS:
             neighbors.print_table(neighbors.GROUPS[group], options.programs, options.alone)
+            continue
+        if group in rows.GROUPS:
+            rows.print_table(group, options.programs, options.alone)
             continue
         chosen, columns = groups(options.programs)[group]
         columns = [column for column in columns if not (options.alone and column.is_peer)]

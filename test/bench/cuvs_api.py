@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from ctypes import POINTER, byref, c_bool, c_float, c_int, c_int64, c_uint8, c_uint16, c_uint64, c_void_p
 from typing import Any
 
+from peers import finished
+
 Tensor = Any
 
 # The values of cuvsDistanceType that dense matrices take. Euclidean comes from a matrix product, or from differences.
@@ -16,6 +18,7 @@ METRICS = {
     "euclidean": 1,
     "cosine": 2,
     "cityblock": 3,
+    "inner_product": 6,
     "chebyshev": 7,
     "canberra": 8,
     "minkowski": 9,
@@ -134,3 +137,13 @@ def search(x: Tensor, y: Tensor, k: int, metric: int) -> Iterator[Callable[[], T
         yield run
     finally:
         call("cuvsBruteForceIndexDestroy", index)
+
+
+def best_search(x: Tensor, y: Tensor, k: int, metric: str = "euclidean") -> float:
+    """Milliseconds with a built index. Above k = 64 it takes another algorithm, which is often the faster."""
+
+    def time(wanted: int) -> float:
+        with search(x, y, wanted, METRICS[metric]) as run:
+            return finished(run)
+
+    return min(map(time, {k, max(k, 65)}))

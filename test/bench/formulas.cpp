@@ -90,6 +90,15 @@ void time_sums(const std::string& kind, Index n, Index d) {
   report("Gaussian sums, " + kind, d, [&] { Gpu((-squares / spread).exp().rowwise().sum()); });
 }
 
+void time_chain(Index n) {
+  if (!is_wanted("d = 1, ")) return;
+  const Gpu a = Gpu(random_matrix<float>(n, 1)) * random_matrix<float>(1, n);
+  Gpu out = a;
+  const auto r = a.array().abs() * 3;
+  report("Matérn plus a Gaussian of a stored matrix", 1,
+         [&] { out = (1 + r + r.square() / 3) * (-r).exp() + (-r.square()).exp(); });
+}
+
 void time_custom(Index n) {
   if (!is_wanted("d = 128")) return;
   const Gpu points = random_matrix<float>(n, 128);
@@ -111,9 +120,10 @@ int main(int argc, char** argv) try {
   if (argc > 2) wanted = argv[2];
   time_formulas<3>(n);
   time_formulas<32>(n);
-  for (const Index d : {6, 9, 12, 16, 19, 20, 24, 128}) time_sums("uniform", n, d);
+  for (const Index d : {6, 9, 12, 16, 20, 24, 28, 128}) time_sums("uniform", n, d);
   for (const char* kind : {"patches", "walks", "duplicates"}) time_sums(kind, n, 128);
   time_custom(n);
+  time_chain(n * 4 / 25);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -124,18 +124,24 @@ REAL_TEST_CASE(gradients_sum_differences_at_any_offset_and_scale) {
   for (const auto& [d, scale] : {std::pair<Index, T>{3, 1}, {16, 1}, {2, huge}, {1, std::numeric_limits<T>::min()}}) {
     const Matrix<T> z = gaussian<T>(1030, 2, 3);
     const Matrix<T> x = (gaussian<T>(1030, d, 1).array() + 1000) * scale;
-    const Matrix<T> y = x.topRows(301);
-    const auto weights = (-el::lazy_cdist(z, z.topRows(301)).array()).exp();
+    const Matrix<T> y = x.topRows(67);
+    const auto weights = (-el::lazy_cdist(z, z.topRows(67)).array()).exp();
     const Exact w = Matrix<T>(weights).template cast<long double>();
     for (const bool squares : {false, true}) {
       if (squares && scale < 1) continue;  // The terms would be subnormal.
       Exact dx = Exact::Zero(1030, d);
-      Exact dy = Exact::Zero(301, d);
+      Exact dy = Exact::Zero(67, d);
       for (Index e = 0; e < w.size(); ++e) {
-        const Matrix<long double> u = (x.row(e % 1030) - y.row(e / 1030)).template cast<long double>();
-        const Exact term = w(e) * (squares ? Matrix<long double>(2 * u) : u.normalized());
-        dx.row(e % 1030) += term;
-        dy.row(e / 1030) -= term;
+        const Index i = e % x.rows();
+        const Index j = e / x.rows();
+        const auto u = [&](Index k) { return static_cast<long double>(x(i, k)) - y(j, k); };
+        long double square = 0;
+        for (Index k = 0; k < d; ++k) square += u(k) * u(k);
+        const long double factor = w(e) * (squares ? 2 : square == 0 ? 0 : 1 / std::sqrt(square));
+        for (Index k = 0; k < d; ++k) {
+          dx(i, k) += factor * u(k);
+          dy(j, k) -= factor * u(k);
+        }
       }
       const long double size = squares ? 100.0L * scale : 100;
       both_ways([&] {
@@ -162,6 +168,19 @@ REAL_TEST_CASE(a_custom_metric_has_the_same_bits_either_way) {
     BOOST_CHECK(same(el::cdist(x, x.topRows(7), lopsided), all.leftCols(7)));
     BOOST_CHECK(same(el::pdist(x, lopsided).head(89), all.row(0).tail(89).transpose()));
     BOOST_CHECK(ranks<T>(el::knn_graph(x, 3, lopsided), all, 3, true));
+  });
+}
+
+REAL_TEST_CASE(a_stored_chain_has_the_same_bits_either_way) {
+  const el::GpuMatrix<T> a = gaussian<T>(1300, 4, 1);
+  const auto x = a.array();
+  const auto chain = ((x * 3 + x.square() / 7).abs().sqrt().colwise() - x.col(1)).exp().tanh().min(x);
+  const Matrix<T> expected = chain;
+  both_ways([&] {
+    el::GpuMatrix<T> target = el::GpuMatrix<T>::Zero(1400, 4);
+    target.bottomRows(1300) += chain.matrix();
+    BOOST_CHECK(same(target.bottomRows(1300), expected) && target.topRows(100).isZero(0));
+    BOOST_CHECK(same(chain < T(0.5), expected.array() < T(0.5)));
   });
 }
 

@@ -1,4 +1,5 @@
 // NVRTC compiles the generated source, which needs no GPU.
+#include "cuda/jit/chain.hpp"
 #include "cuda/jit/compiler.hpp"
 #include "cuda/pairs/direct/compiled_source.hpp"
 #include "test/support/suite.hpp"
@@ -44,14 +45,15 @@ std::string loop_of(const gpu::LoopJob& job, detail::Pass pass, Reduction reduct
 CPU_TEST_CASE(every_operation_metric_and_ending_compiles) {
   for (const ScalarType type : {ScalarType::float32, ScalarType::float64}) {
     const detail::Pass all = program_of(type, [](Op /*op*/) { return true; });
-    check_compiles(loop_of({type, {"Euclidean"}, 2}, all));
+    check_compiles(loop_of({type, {{"Euclidean"}}, 2}, all));
     const detail::Pass few = program_of(type, [](Op op) { return op == Op::exp || op == Op::add; });
-    check_compiles(loop_of({type, {"SquaredEuclidean", "Angular", "WeightedNorm"}, 2, 5}, few), 75);
-    check_compiles(loop_of({type, {"Euclidean"}, 2, 20, Summand::row, true}, few));
-    check_compiles(loop_of({type, {"Cityblock"}, 2, 3, Summand::difference}, few));
-    check_compiles(loop_of({type, {"Chebyshev"}, 2, 3, Summand::direction}, few));
+    check_compiles(loop_of({type, {{"SquaredEuclidean", 2}, {"Angular"}, {"WeightedNorm"}}, 2, 5}, few), 75);
+    check_compiles(loop_of({type, {{"Euclidean"}}, 2, 20, Summand::row, true}, few));
+    check_compiles(loop_of({type, {{"Cityblock"}}, 2, 3, Summand::difference}, few));
+    check_compiles(loop_of({type, {{"Chebyshev"}}, 2, 3, Summand::direction}, few));
     for (const Reduction reduction : {Reduction::max, Reduction::logsumexp})
-      check_compiles(loop_of({type, {"Cityblock"}, 1}, few, reduction));
+      check_compiles(loop_of({type, {{"Cityblock"}}, 1}, few, reduction));
+    check_compiles(gpu::chain_source(few));
     const auto named = [&](const char* name) { return gpu::write_program(name, few, gpu::Rounding::exact); };
     const bool single = detail::is_single(type);
     check_compiles(gpu::custom_source(type, named("Term"), named("Finish"), single, !single, single));

@@ -31,10 +31,10 @@ struct CompiledJob {
   int origin_cols = 0;
 };
 
-/// A thread takes `Lanes` rows of `Results` columns at a time. Each set has one of the `Metrics`.
-template <class T, class Program, int Results, int Lanes, class... Metrics>
+/// A thread takes `Lanes` rows of `Results` columns at a time. Each set has an `Only` among the `Kinds`.
+template <class T, class Program, int Results, int Lanes, class... Kinds>
 class CompiledLoop {
-  static constexpr int sets = sizeof...(Metrics);
+  static constexpr int sets = sizeof...(Kinds);
   using Values = T[Results][Lanes];
 
  public:
@@ -63,8 +63,7 @@ class CompiledLoop {
         }
       });
     };
-    short_loop::reduce<Results, Lanes, short_loop::OneOf<Metrics>...>(job.pairs, static_cast<Accumulator*>(job.partial),
-                                                                      consume);
+    short_loop::reduce<Results, Lanes, Kinds...>(job.pairs, static_cast<Accumulator*>(job.partial), consume);
   }
 
   /// Sums the values times so many columns of summands. Every few hundred rows the sums go into doubles, so that their
@@ -112,7 +111,7 @@ class CompiledLoop {
         });
       });
     };
-    short_loop::run<Results, Lanes, 1, short_loop::OneOf<Metrics>...>(job.pairs, consume, end_stage);
+    short_loop::run<Results, Lanes, 1, Kinds...>(job.pairs, consume, end_stage);
   }
 
   /// The same product on Hopper's tensor cores, with a factor of doubles. Four lanes share their columns, as the rows
@@ -139,7 +138,7 @@ class CompiledLoop {
         });
       });
     };
-    short_loop::run<Results, Lanes, 4, short_loop::OneOf<Metrics>...>(job.pairs, consume, [](bool /*is_last*/) {});
+    short_loop::run<Results, Lanes, 4, Kinds...>(job.pairs, consume, [](bool /*is_last*/) {});
     const Index cols = job.pairs.cols;
     short_loop::for_each_result<Results, 4>(cols, [&](int i, Index col) {
       double* const first =

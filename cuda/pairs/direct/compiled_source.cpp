@@ -8,31 +8,24 @@
 namespace eigenlift::detail::gpu {
 namespace {
 
-std::string unit(const char* header, const std::string& definitions, const std::string& bounds,
-                 const std::string& parameters, const std::string& call) {
-  return message("#include \"cuda/pairs/direct/", header, "\"\nnamespace eigenlift::detail::gpu {\n", definitions,
-                 "extern \"C\" __global__ __launch_bounds__(", bounds, ") void compiled(", parameters, ") {\n  ", call,
-                 ";\n}\n}\n");
+/// The sums of a thread take 128 registers at most.
+LoopShape shape_in_double(const LoopJob& job, const Program& program) {
+  const auto width = static_cast<int>(round_up(divide_up(job.columns, divide_up(job.columns, 64)), 16));
+  const auto sets = static_cast<Index>(job.sets.size());
+  const Index code = (program.size + 8 * sets) * sets * size_of(job.type) / 4;
+  const int pairs = code <= 24 ? 32 : code <= 48 ? 16 : 8;
+  const int results = std::min(width <= 16 ? 8 : 4, pairs / 4);
+  return {results, pairs / results, width, width <= 32 ? 3 : 2, 4};
 }
 
 }  // namespace
 
 LoopShape shape_for(const LoopJob& job, const Program& program) {
+  if (job.may_take_mma && job.summand == Summand::row && job.columns >= 8) return shape_in_double(job, program);
   constexpr Index most_code = 800;
   constexpr Index most_kept = 128;  // The registers of a product's sums and origins.
   const Index words = size_of(job.type) / 4;
-  const auto sets = static_cast<Index>(job.metrics.size());
-  if (job.may_take_mma && job.summand == Summand::row && job.columns >= 8) {
-    const auto width = static_cast<int>(round_up(divide_up(job.columns, divide_up(job.columns, 64)), 16));
-    const Index code = (program.size + 8 * sets) * words * sets;
-    LoopShape s{width <= 16 && code <= 24 ? 8
-                : code <= 48              ? 4
-                                          : 2,
-                code <= 24 && width > 16 ? 8 : 4, width, width <= 32 ? 3 : 2, 4};
-    if (const char* v = getenv("SHAPE"))
-      sscanf(v, "%d,%d,%d,%d", &s.results, &s.lanes, &s.width, &s.resident_blocks);  // EXPERIMENT
-    return s;
-  }
+  const auto sets = static_cast<Index>(job.sets.size());
   const Index kept_each = words * (job.summand == Summand::row ? 1 : 2);
   const Index work_each = job.summand == Summand::direction ? 6 : kept_each;
 
@@ -56,15 +49,17 @@ LoopShape shape_for(const LoopJob& job, const Program& program) {
 std::string loop_source(const LoopJob& job, const Program& program, LoopShape shape) {
   const char* const type = held_name(job.type);
   std::string loop = message("CompiledLoop<", type, ", Formula, ", shape.results, ", ", shape.lanes);
-  for (const char* metric : job.metrics) loop += message(", ", metric, '<', type, '>');
+  constexpr int most_unrolled = 4;
+  for (const auto& [metric, d] : job.sets)
+    loop += message(", short_loop::Only<", metric, '<', type, ">, ", d <= most_unrolled ? d : 0, '>');
   const Pass& pass = program.pass;
   const Reduction reduction = pass.type == ScalarType::boolean ? Reduction::sum : pass.reduction;
-  const std::string use =
-      shape.sharers > 1 ? message("multiply_in_double<", shape.width, ">")
-      : job.columns > 0 ? message("multiply<", shape.width, ", Summand(", static_cast<int>(job.summand), ")>")
-                        : message("reduce<Reduction(", static_cast<int>(reduction), "), ", pass.nans == Nans::win, ">");
-  return unit("compiled.cuh", program.source, message("short_loop::threads, ", shape.resident_blocks),
-              message("EIGENLIFT_IN_PLACE CompiledJob<", type, "> job"), message(loop, ">::", use, "(job)"));
+  std::string use = message("reduce<Reduction(", static_cast<int>(reduction), "), ", pass.nans == Nans::win, ">");
+  if (job.columns > 0) use = message("multiply<", shape.width, ", Summand(", static_cast<int>(job.summand), ")>");
+  if (shape.sharers > 1) use = message("multiply_in_double<", shape.width, ">");
+  return kernel_source("cuda/pairs/direct/compiled.cuh", program.source,
+                       message("short_loop::threads, ", shape.resident_blocks),
+                       message("EIGENLIFT_IN_PLACE CompiledJob<", type, "> job"), message(loop, ">::", use, "(job)"));
 }
 
 bool fits_large_tiles(const Program& term, const Program& finish) { return term.size <= 6 && finish.size <= 4; }
@@ -74,11 +69,11 @@ std::string custom_source(ScalarType type, const Program& term, const Program& f
   const std::string aliases =
       message("using T = ", held_name(type), ";\nusing Tiles = ", large_tiles ? "LargeTiles<T>" : "MediumTiles",
               ";\nusing Metric = CompiledMetric<T, Term, Finish, ", weighted, ", ", swapped, ", ", term.size, ">;\n");
-  return (getenv("COMMON") ? "#define COMMON\n" : "") +
-         unit("custom.cuh", term.source + finish.source + aliases, "Tiles::threads, Tiles::blocks",
-              "EIGENLIFT_IN_PLACE Pairs<T> pairs, EIGENLIFT_IN_PLACE Metric metric, ReadOrder order, Index first_col, "
-              "Index first_member",
-              "store_tiles<Tiles>(pairs, metric, order, first_col, first_member)");
+  return kernel_source(
+      "cuda/pairs/direct/custom.cuh", term.source + finish.source + aliases, "Tiles::threads, Tiles::blocks",
+      "EIGENLIFT_IN_PLACE Pairs<T> pairs, EIGENLIFT_IN_PLACE Metric metric, ReadOrder order, Index first_col, "
+      "Index first_member",
+      "store_tiles<Tiles>(pairs, metric, order, first_col, first_member)");
 }
 
 }  // namespace eigenlift::detail::gpu

@@ -11,8 +11,13 @@ namespace eigenlift::detail::gpu {
 
 /// What a CompiledLoop is to do with a program's values.
 struct LoopJob {
+  struct Set {
+    const char* metric;  ///< The name of a struct template.
+    int d = 0;
+  };
+
   ScalarType type;
-  std::vector<const char*> metrics;  ///< The names of struct templates.
+  std::vector<Set> sets;
   int most_results;
   Index columns = 0;  ///< Of a product. With none, the pass's reduction ends it.
   Summand summand = Summand::row;

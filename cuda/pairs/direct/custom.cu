@@ -15,7 +15,7 @@ bool run_custom(const JobContext& context, KernelCache& kernels, const DistanceJ
                        (programs.term.size + 1) * direct_steps_each;
   const auto* const weights = static_cast<const T*>(job.metric.weights.values);
   bool large = false;
-  const void* const kernel = find_compiled(context, kernels, job.out.type, steps, [&] {
+  const void* const kernel = kernels.find(sizeof(T) == 4, steps, [&] {
     const Program term = write_program("Term", programs.term, Rounding::exact);
     const Program finish = write_program("Finish", programs.finish, Rounding::exact);
     large = fits_large_tiles(term, finish) && suits_large_tiles<T>(context.stream, job);
@@ -23,8 +23,10 @@ bool run_custom(const JobContext& context, KernelCache& kernels, const DistanceJ
   });
   if (kernel == nullptr) return false;
   const CustomOperands<T> metric{{}, weights, programs.term, programs.finish};
-  large ? launch_pairwise<LargeTiles<T>>(context.stream, job, metric, kernel)
-        : launch_pairwise<MediumTiles>(context.stream, job, metric, kernel);
+  const auto start = [&](dim3 blocks, int threads, const auto&... arguments) {
+    launch_compiled(context.stream, kernel, blocks, threads, 0, arguments...);
+  };
+  large ? cover_with_tiles<LargeTiles<T>>(job, metric, start) : cover_with_tiles<MediumTiles>(job, metric, start);
   return true;
 }
 

@@ -19,9 +19,6 @@ template <class T, class Term, class Finish, bool Weighted, bool Swapped, int Si
 struct CompiledMetric : CustomOperands<T> {
   static constexpr bool weighted = Weighted;
   static constexpr bool costly = Size > 4;
-#ifdef COMMON
-  static constexpr bool common = true;
-#endif
 
   __device__ __forceinline__ void step(T& sum, T x, T y, T weight = 1) const {
     const T arguments[] = {Swapped ? y : x, Swapped ? x : y};

@@ -18,9 +18,9 @@ __global__ __launch_bounds__(Tiling::threads, Tiling::blocks) void pairwise_kern
   store_tiles<Tiling>(pairs, metric, order, first_col, first_member);
 }
 
-/// `kernel` takes the arguments of that one.
-template <class Tiling, class Metric, class Kernel>
-void launch_pairwise(const Stream& stream, const DistanceJob& job, const Metric& metric, Kernel kernel) {
+/// Calls `start(blocks, threads, arguments...)` for each launch of such a kernel.
+template <class Tiling, class Metric, class Start>
+void cover_with_tiles(const DistanceJob& job, const Metric& metric, const Start& start) {
   const Pairs<typename Metric::Scalar> pairs(job);
   const Index down = divide_up(pairs.n, Tiling::Rows::points);
   const Index across = divide_up(pairs.m, Tiling::Cols::points);
@@ -28,15 +28,16 @@ void launch_pairwise(const Stream& stream, const DistanceJob& job, const Metric&
   for (Index member = 0; member < pairs.count; member += most) {
     for (Index tile = 0; tile < across; tile += most) {
       const dim3 blocks(down, std::min(most, across - tile), std::min(most, pairs.count - member));
-      launch(stream, kernel, blocks, Tiling::threads, pairs, metric, ReadOrder::of(job.x, job.y),
-             tile * Tiling::Cols::points, member);
+      start(blocks, Tiling::threads, pairs, metric, ReadOrder::of(job.x, job.y), tile * Tiling::Cols::points, member);
     }
   }
 }
 
 template <class Tiling, class Metric>
 void launch_pairwise(const Stream& stream, const DistanceJob& job, const Metric& metric) {
-  launch_pairwise<Tiling>(stream, job, metric, pairwise_kernel<Metric, Tiling>);
+  cover_with_tiles<Tiling>(job, metric, [&](dim3 blocks, unsigned threads, const auto&... arguments) {
+    launch(stream, pairwise_kernel<Metric, Tiling>, blocks, threads, arguments...);
+  });
 }
 
 /// For very short points and a few on one side, which no tile would repay. A thread takes a row of the result.

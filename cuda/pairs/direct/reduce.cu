@@ -123,9 +123,9 @@ class ShortPairs {
                                                                       given.block(0, first, pairs_.rows, count), rows);
       fill(device, partial, {});
       const View origins = factor.summand == Summand::row ? View() : factor.origins.block(0, first, pairs_.cols, count);
-      launch(context_.stream, kernel->code, grid.blocks, grid.block,
-             CompiledJob<T>{pairs_, kernel->pass, partial.data, rows.data, Strided<const T>(origins),
-                            static_cast<int>(count)});
+      launch_compiled(context_.stream, kernel->code, grid.blocks, threads, grid.block.shared_bytes,
+                      CompiledJob<T>{pairs_, kernel->pass, partial.data, rows.data, Strided<const T>(origins),
+                                     static_cast<int>(count)});
       detail::reduce(device, Pass().read(partial.block(0, 0, pairs_.cols * count, partial.cols).transposed()),
                      {Reduction::sum, Nans::win, false, product.block(0, first, pairs_.cols, count).data});
     }
@@ -188,8 +188,8 @@ class ShortPairs {
     const bool picks = pass_.reduction == Reduction::min || pass_.reduction == Reduction::max;
     const std::optional<Kernel> kernel = compiled(pass_.size, picks ? Rounding::exact : Rounding::quick);
     return kernel && reduce_by(kernel->shape.results, [&](const Grid& grid, Accumulator* partial) {
-             launch(context_.stream, kernel->code, grid.blocks, grid.block,
-                    CompiledJob<T>{pairs_, kernel->pass, partial});
+             launch_compiled(context_.stream, kernel->code, grid.blocks, threads, grid.block.shared_bytes,
+                             CompiledJob<T>{pairs_, kernel->pass, partial});
            });
   }
 
@@ -199,7 +199,7 @@ class ShortPairs {
     constexpr double direct_steps_each = 4;
     const double work = direct_steps_each * static_cast<double>(steps) * static_cast<double>(pairs_.rows * pairs_.cols);
     Kernel kernel{};
-    kernel.code = find_compiled(context_, kernels_, scalar_type<T>, work, [&] {
+    kernel.code = kernels_.find(sizeof(T) == 4, work, [&] {
       const Program program = write_program("Formula", pass_, rounding);
       const Card card = context_.card();
       LoopJob job{scalar_type<T>, {},      sizeof(T) == 4 && holds(4) ? 4 : holds(2) ? 2 : 1,
@@ -207,7 +207,7 @@ class ShortPairs {
       for (std::size_t s = 0; s < sets_; ++s) {
         const int kind = pairs_.sets[s].kind;
         const bool quick = program.quick && !direct_ && kind == kind_in<Euclidean<float>>(FusedMetrics<T>());
-        job.metrics.push_back(quick ? "QuickEuclidean" : fused_names[kind]);
+        job.sets.push_back({quick ? "QuickEuclidean" : fused_names[kind], pairs_.sets[s].d});
       }
       kernel.shape = shape_for(job, program);
       kernel.pass = program.pass;

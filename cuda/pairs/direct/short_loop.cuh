@@ -27,15 +27,28 @@ struct PairSet {
   Strided<const T> y{View()};
 };
 
-/// The metrics that a set may have. Where a chain is most of the kernel's code, several share a kernel.
+/// The metrics that a set may have in one of the library's kernels. A chain is most of its code, so they share it.
 template <class... Metrics>
 struct OneOf {
+  static constexpr bool is_known = false;
+  static constexpr int d = 0;
+
   template <class T, class F>
   static __device__ __forceinline__ void visit(const PairSet<T>& set, const F& f) {
     int kind = 0;
-    static_cast<void>((
-        ((sizeof...(Metrics) == 1 || set.kind == kind++) && (f(*reinterpret_cast<const Metrics*>(set.metric)), true)) ||
-        ...));
+    static_cast<void>(((set.kind == kind++ && (f(*reinterpret_cast<const Metrics*>(set.metric)), true)) || ...));
+  }
+};
+
+/// The metric of a set in a kernel that is compiled for it, and its coordinates, or 0 for any number.
+template <class Metric, int D>
+struct Only {
+  static constexpr bool is_known = true;
+  static constexpr int d = D;
+
+  template <class T, class F>
+  static __device__ __forceinline__ void visit(const PairSet<T>& set, const F& f) {
+    f(*reinterpret_cast<const Metric*>(set.metric));
   }
 };
 
@@ -48,11 +61,16 @@ struct Arguments {
   Index run;   ///< Points of x to a block.
 };
 
-/// Calls `f(set, number, metric)` for each set of a job, which has a OneOf for each.
+template <class Kind, class T, class F>
+__device__ __forceinline__ void visit_set(const Arguments<T>& job, int s, const F& f) {
+  Kind::visit(job.sets[s], [&](const auto& metric) { f(job.sets[s], s, metric, Kind()); });
+}
+
+/// Calls `f(set, number, metric, kind)` for each set of a job, which has a OneOf or an Only for each.
 template <class... Kinds, class T, class F>
 __device__ __forceinline__ void for_each_set(const Arguments<T>& job, const F& f) {
   int s = 0;
-  ((Kinds::visit(job.sets[s], [&](const auto& metric) { f(job.sets[s], s, metric); }), ++s), ...);
+  (visit_set<Kinds>(job, s++, f), ...);
 }
 
 /// Whether a pair with this coordinate could be doubtful: too small, or so large that d like it would overflow.
@@ -72,7 +90,7 @@ template <class... Kinds, class T>
 __device__ bool stage(const Arguments<T>& job, Strided<const T> PairSet<T>::*side, Index first, int count, T* to,
                       int pitch) {
   bool risky = false;
-  for_each_set<Kinds...>(job, [&](const PairSet<T>& set, int /*s*/, const auto& metric) {
+  for_each_set<Kinds...>(job, [&](const PairSet<T>& set, int /*s*/, const auto& metric, auto /*kind*/) {
     for (int i = threadIdx.x; i < pitch; i += threads) {
 #pragma unroll 4
       for (int k = 0; k < set.d; ++k) {
@@ -92,7 +110,7 @@ __device__ __noinline__ T finish_with_care(const Metric& metric, const PairSet<T
 }
 
 /// The distances of a strip, and of those beside it that are `Apart` apart.
-template <int Apart, class Metric, class T, int Results, int Lanes>
+template <int Apart, class Kind, class Metric, class T, int Results, int Lanes>
 __device__ __forceinline__ void measure(const Metric& metric, const Arguments<T>& job, const PairSet<T>& set,
                                         const T* xs, const T* ys, Strip strip, bool risky, T (&sums)[Results][Lanes]) {
   xs += set.first * job.staged;
@@ -105,9 +123,9 @@ __device__ __forceinline__ void measure(const Metric& metric, const Arguments<T>
       repeat<Results>([&](int i) { take_step(metric, sums[i][r], other, T(), own[i], T(), weight); });
     });
   };
-  step(0);
+  repeat<(Kind::d > 0 ? Kind::d : 1)>(step);
 #pragma unroll 1
-  for (int k = 1; k < set.d; ++k) step(k);
+  for (int k = 1; Kind::d == 0 && k < set.d; ++k) step(k);
 
   if constexpr (Metric::guarded) {
     if (risky) {
@@ -118,10 +136,18 @@ __device__ __forceinline__ void measure(const Metric& metric, const Arguments<T>
         copy[k] = finish_with_care(metric, set, strip.row + smaller(k % Lanes, strip.count - 1),
                                    smaller<Index>(strip.col + k / Lanes * Apart, job.cols - 1), copy[k]);
       }
-      return repeat<Results * Lanes>([&](int k) { sums[k / Lanes][k % Lanes] = copy[k]; });
+      repeat<Results * Lanes>([&](int k) { sums[k / Lanes][k % Lanes] = copy[k]; });
+      if constexpr (!Kind::is_known) return;
     }
   }
-  repeat<Results * Lanes>([&](int k) { sums[k / Lanes][k % Lanes] = metric.finish(sums[k / Lanes][k % Lanes]); });
+  // With no branch between them, the compiler can put a program's steps between the slow instructions of the roots.
+  int finished = Metric::guarded && Kind::is_known && risky;
+  if constexpr (Metric::guarded && Kind::is_known) asm("" : "+r"(finished));
+  repeat<Results * Lanes>([&](int k) {
+    T& sum = sums[k / Lanes][k % Lanes];
+    const T distance = metric.finish(sum);
+    sum = finished != 0 ? sum : distance;
+  });
 }
 
 /// Takes a block through its pairs. It calls `consume(strip, distances)` with each set's distances for `Lanes` rows of
@@ -151,8 +177,8 @@ __device__ __forceinline__ void run(const Arguments<T>& job, const Consume& cons
       const int i = first + threadIdx.x % Sharers * Lanes;
       const Strip strip{row + i, col, 1, smaller(Lanes, count - i)};  // A sharer's count can be 0 or less.
       T distances[sizeof...(Kinds)][Results][Lanes] = {};
-      for_each_set<Kinds...>(job, [&](const PairSet<T>& set, int s, const auto& metric) {
-        measure<apart>(metric, job, set, xs + i, ys + own, strip, risky, distances[s]);
+      for_each_set<Kinds...>(job, [&](const PairSet<T>& set, int s, const auto& metric, auto kind) {
+        measure<apart, decltype(kind)>(metric, job, set, xs + i, ys + own, strip, risky, distances[s]);
       });
       consume(strip, distances);
     }

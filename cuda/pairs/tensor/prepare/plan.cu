@@ -42,7 +42,7 @@ struct Squares {
   }
 
   /// What it would cost to redo the pairs that fail a guard.
-  __device__ float redoing(const Guard& guard, bool split, Memory& memory) const {
+  __device__ float redoing(const Guard& guard, int each, bool split, Memory& memory) const {
     const double whole = memory.norms[own_row()];
     const double floor = guard.floor(split ? memory.remainders[own_row()] : whole, whole, split);
     if (threadIdx.x % row_threads == 0) memory.floors[own_row()] = floor;
@@ -51,7 +51,7 @@ struct Squares {
 #pragma unroll
     for (int c = 0; c < own_columns / 2; ++c)
       doubtful += __syncthreads_count(!(values[c] >= floor + memory.floors[other(c)]));
-    return smaller(1.0F, redo_cost * doubtful / (sample_size * sample_size / 2.0F));
+    return smaller(1.0F, each * doubtful / (sample_size * sample_size / 2.0F));
   }
 };
 
@@ -179,7 +179,7 @@ __global__ __launch_bounds__(plan_threads) void plan_kernel(EIGENLIFT_IN_PLACE P
     if (!(cost < least)) continue;
     if (split && !has_directions) find_directions(gram, squares, memory);
     has_directions = split;
-    cost += squares.redoing(tier_cost.guard, split, memory);
+    cost += squares.redoing(tier_cost.guard, costs.redo_cost, split, memory);
     if (cost < least) best = {static_cast<Tier>(choice % 2), split};
     least = smaller(least, cost);
   }

@@ -16,6 +16,8 @@ EIGENLIFT_HOST_DEVICE Index basis_stride(Index d) { return (d + 7) / 8 * 8; }
 
 /// Redoing one pair costs as much as this many in a tile of the direct kernel.
 constexpr int redo_cost = 24;
+/// The same within a reduction, where the whole block waits for it.
+constexpr int fused_redo_cost = 600;
 
 struct Plan {
   Tier tier;
@@ -32,6 +34,7 @@ struct TierCost {
 struct TierCosts {
   TierCost tiers[2];  ///< Indexed by Tier.
   float direct_cost;
+  int redo_cost;
 };
 
 /// Writes the plan, and if it splits, `directions` rows of d that are orthonormal or zero.

@@ -7,7 +7,7 @@ namespace {
 constexpr float never = Format<float>::infinity;
 
 template <class T>
-TierCosts costs_for(const Card& card, const PathOptions& forced, Index d, bool root) {
+TierCosts costs_for(const Card& card, const PathOptions& forced, Index d, bool root, int redo_each) {
   constexpr bool single = sizeof(T) == 4;
   const auto cost_of = [&](Tier tier, bool possible, Errors errors, Card::ProductCost cost) {
     const Guard guard = guard_for<T>(errors, root);
@@ -18,18 +18,19 @@ TierCosts costs_for(const Card& card, const PathOptions& forced, Index d, bool r
   // A product must promise a tenth less than the direct kernel, since the sample only estimates what is redone.
   return {{cost_of(Tier::split_half, single, split_half_errors(d, card.wide_sums), card.split_half_cost()),
            cost_of(Tier::full_double, card.fast_doubles, full_double_errors(d), Card::full_double_cost(single))},
-          forced.tier ? never : 0.9F};
+          forced.tier ? never : 0.9F,
+          redo_each};
 }
 
 }  // namespace
 
 template <class T>
 Planning<T>::Planning(const JobContext& context, const SumOfSquares<T>& metric, const View& x, const View& y,
-                      Index members, bool doubles)
+                      Index members, bool doubles, int redo_each)
     : d_(x.cols),
       members_(members),
       center_stride_(varies(x, members) && varies(y, members) ? basis_stride(d_) : 0),
-      costs_(costs_for<T>(context.card(), context.paths, d_, metric.is_root())) {
+      costs_(costs_for<T>(context.card(), context.paths, d_, metric.is_root(), redo_each)) {
   workspace_.reserve(centers_, basis_stride(d_) + center_stride_ * (members - 1));
   workspace_.reserve(gram_, sample_size * sample_size);
   workspace_.reserve(basis_, directions * basis_stride(d_));

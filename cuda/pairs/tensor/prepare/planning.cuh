@@ -22,7 +22,7 @@ class Planning {
  public:
   /// Without `doubles`, the plan chooses between split halves and the direct kernel.
   Planning(const JobContext& context, const SumOfSquares<T>& metric, const View& x, const View& y, Index members,
-           bool doubles);
+           bool doubles, int redo_each = redo_cost);
 
   /// Whether the job has a tier whose workspace is within the bound. Only its sizes and the card decide that.
   bool applies() const { return applies_; }

@@ -66,7 +66,7 @@ bool reduce_by_product(const JobContext& context, const Formula& formula, const 
   const SumOfSquares<float> metric(formula, x.cols);
   const Tail<float> tail(pass);
   const bool sums = tail.is_whole_sum() && !tail.adds_vectors();
-  Planning<float> planning(context, metric, x, y, 1, sums);
+  Planning<float> planning(context, metric, x, y, 1, sums, sums ? fused_redo_cost : redo_cost);
   if (!planning.applies()) return false;
   Packing<float> packing(device, planning, x, y, 1, are_same_points(x, y, 1));
   packing.load(device, x, y);
