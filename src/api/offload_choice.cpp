@@ -62,7 +62,7 @@ Recipe recipe_of(const Request& request) {
     case Job::triangular_product: return {{0.6,  0, 0, 0},   {1,   0, 0, 0.8}, 5,  nullptr};
     case Job::triangular_solve:   return {{0.9,  0, 0, 0},   {1,   0, 0, 0.8}, 4,  nullptr};
     case Job::cholesky:           return {{0.35, 0, 0, 0},   {0.4, 0, 0, 0.5}, 8,  &cholesky_rates};
-    case Job::lu:                 return {{0.8,  0, 0, 0.5}, {0.8, 0, 0, 0.5}, 8,  &lu_rates};
+    case Job::lu:                 return {{0.8,  0, 0, 0.1}, {0.8, 0, 0, 0.1}, 8,  &lu_rates};
     case Job::qr:                 return {{1.3,  0, 0, 0.2}, {1.5, 0, 0, 0.3}, 10, &qr_rates};
     case Job::eigh:
       return {either({0, 0.5, 35, 0}, {0, 0.12, 40, 0}), either({0, 0.22, 70, 0.3}, {0, 0.1, 35, 0.3}), 4, &hermitian_rates};

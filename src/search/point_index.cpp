@@ -86,7 +86,7 @@ void PointIndex::visit_words(const View& queries, Index first_query, Index heigh
 SearchSides PointIndex::sides(const Input& queries) const {
   const InputShape held{queries.type, 1, dimensions_, InputShape::Where::stored};
   const Index wide_point = narrow_ == Narrow::none ? 0 : dimensions_ * size_of(queries.type);
-  const Index ample = std::min(size_ * wide_point, device_->distance().ample_tile() * size_of(queries.type));
+  const Index ample = std::min(size_ * wide_point, 2 * device_->distance().ample_tile() * size_of(queries.type));
   const auto cut = [=, &queries](const Budget& budget, Index reserved, Index /*k*/) -> Meeting {
     const Index wide = std::max(wide_point, std::min(ample, (budget.left() - reserved) / 2));
     const Index height = block_heights(*preparation_, queries, held, budget, reserved + wide).row;

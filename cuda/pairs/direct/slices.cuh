@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cuda/runtime/launcher.cuh"
+#include "cuda/runtime/unrolled.cuh"
 #include "src/points/pairs.hpp"
 #include "src/runtime/array.hpp"
 
@@ -23,11 +24,18 @@ struct JoinSlicesKernel {
     if (i < pairs.first_row(j)) return;
     double most = 0;
     double total = 0;
-#pragma unroll 32
-    for (int s = 0; s < count; ++s) {
-      const double slice = slices(i, j, s);
-      most = larger_magnitude(most, slice);
-      total = fma(slice, p == 2 ? slice : 1, total);
+    constexpr int batch = 256 / sizeof(T);  // Loads in flight.
+    for (int first = 0; first < count; first += batch) {
+      T held[batch];
+      repeat<batch>([&](int s) { held[s] = first + s < count ? __ldg(&slices(i, j, first + s)) : T(0); });
+      T largest = 0;
+      double parts[2] = {};
+      repeat<batch>([&](int s) {
+        largest = larger_magnitude(largest, held[s]);
+        parts[s % 2] = fma(double{held[s]}, p == 2 ? double{held[s]} : 1.0, parts[s % 2]);
+      });
+      most = larger_magnitude(most, double{largest});
+      total += parts[0] + parts[1];
     }
     if (p == 2 && most > 0x1p-400 && most < 0x1p400) {
       total = sqrt(total);
