@@ -29,6 +29,13 @@ bool has_same_operand(const Step& a, const Step& b) {
   return a.data == b.data && a.stored == b.stored && a.strides.row == b.strides.row && a.strides.col == b.strides.col;
 }
 
+/// Of a step in float. Its result is exact only for a power of two, as the hardware's is too.
+bool is_reciprocal(const Step& step) {
+  float numerator = 0;
+  std::memcpy(&numerator, step.constant, sizeof(numerator));
+  return step.op == Op::divide && step.source == Source::constant && step.swapped && numerator == 1;
+}
+
 /// Replaces a step's divisor by the two parts of its reciprocal, if it has them.
 template <class T>
 bool invert(Step& step) {
@@ -90,6 +97,9 @@ class Writer {
     } else if (inverted) {
       top_ = define(Origin::quick_step, 1, "quick_quotient(", top_.name, ", ", operand.name, ", operands.constant<",
                     type, ">(", first_with_operand(s), ", 1))");
+    } else if (quick && is_single(step.type) && (step.op == Op::rsqrt || is_reciprocal(step))) {
+      top_ = define(Origin::quick_step, 2, step.op == Op::rsqrt ? "rsqrtf(" : "quick_reciprocal(",
+                    step.op == Op::rsqrt ? top_.name : operand.name, ")");
     } else if (quick && step.op == Op::exp && is_single(step.type)) {
       has_quick_exp_ = true;
       top_ = define(Origin::quick_step, 2, "quick_exp(", top_.name, ")");

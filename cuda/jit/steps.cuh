@@ -38,6 +38,11 @@ __device__ __forceinline__ float quick_exp(float x) {
   return elementary::power_of_four(x * float(elementary::log4_of_e));
 }
 
+__device__ __forceinline__ float quick_reciprocal(float x) {
+  asm("rcp.approx.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
 /// By a reciprocal in two parts.
 template <class T>
 __device__ __forceinline__ T quick_quotient(T x, T high, T low) {

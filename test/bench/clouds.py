@@ -43,7 +43,10 @@ def time_pytorch(case: Case) -> float | str:
     if case.operation not in ("eigh", "svd"):
         return ""
     batch = 2 * torch.rand(case.count, case.n, case.m, device="cuda") - 1
-    return finished(lambda: getattr(torch.linalg, case.operation)(batch))
+    try:
+        return finished(lambda: getattr(torch.linalg, case.operation)(batch))
+    except RuntimeError:  # cuSOLVER refuses some large batches.
+        return "fails"
 
 
 def time_cuvs(case: Case) -> float | str:

@@ -88,7 +88,8 @@ REAL_TEST_CASE(several_distances_meet_in_one_formula) {
     const auto others = distances(x.rightCols(2), y.rightCols(2), Metric::cityblock());
     const auto squares = distances(x, y, Metric::sqeuclidean());
     using Result = std::conditional_t<std::is_same_v<decltype(r), const Exact>, Exact, decltype(r.abs())>;
-    return Result((1 + r + r.square() / 3) * (-r).exp() + (-squares / 7 - others).exp());
+    return Result((1 + r + r.square() / 3) * (-r).exp() + (-squares / 7 - others).exp() + 1 / (1 + squares) +
+                  (2 + others).rsqrt());
   };
   const Exact exact = formula([](const Matrix<T>& from, const Matrix<T>& to, const Metric& metric) {
     return Exact(Matrix<T>(el::cdist(from, to, metric.direct())).template cast<long double>());

@@ -152,16 +152,17 @@ REAL_TEST_CASE(logsumexp_is_stable) {
 }
 
 TEST_CASE(rows_are_gathered_and_summed_by_index) {
-  for (const auto [rows, groups] : {std::array<Index, 2>{0, 2}, {1, 1}, {50, 70}, {30'000, 3}, {30'000, 5000}}) {
-    const Matrix<float> a = (9 * gaussian<float>(rows, 3, 6)).array().round();
+  for (const auto [rows, groups, cols] :
+       {std::array<Index, 3>{0, 2, 3}, {1, 1, 3}, {50, 70, 9}, {30'000, 3, 3}, {30'000, 3, 10}, {30'000, 5000, 5}}) {
+    const Matrix<float> a = (9 * gaussian<float>(rows, cols, 6)).array().round();
     std::mt19937 random(7);
     Eigen::VectorXi indices(rows);
-    Matrix<float> sums = Matrix<float>::Zero(groups, 3);
+    Matrix<float> sums = Matrix<float>::Zero(groups, cols);
     for (Index i = 0; i < rows; ++i) {
       indices(i) = static_cast<int>(std::min(random() % groups, random() % groups));
-      for (Index j = 0; j < 3; ++j) sums(indices(i), j) += a(i, j);
+      for (Index j = 0; j < cols; ++j) sums(indices(i), j) += a(i, j);
     }
-    Matrix<float> gathered(rows, 3);
+    Matrix<float> gathered(rows, cols);
     for (Index k = 0; k < gathered.size(); ++k) gathered(k) = sums(indices(k % rows), k / rows);
     const el::GpuMatrix<float> seen = el::scatter_add_rows(a, indices, groups);
     BOOST_CHECK(same(seen, sums) && same(el::gather_rows(seen, indices), gathered));

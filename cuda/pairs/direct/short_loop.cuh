@@ -91,13 +91,16 @@ __device__ bool stage(const Arguments<T>& job, Strided<const T> PairSet<T>::*sid
                       int pitch) {
   bool risky = false;
   for_each_set<Kinds...>(job, [&](const PairSet<T>& set, int /*s*/, const auto& metric, auto /*kind*/) {
-    for (int i = threadIdx.x; i < pitch; i += threads) {
+    int i = threadIdx.x % pitch;
+    int k = threadIdx.x / pitch;
 #pragma unroll 4
-      for (int k = 0; k < set.d; ++k) {
-        const T value = __ldg(&(set.*side)(first + smaller(i, count - 1), k));
-        to[(set.first + k) * pitch + i] = value;
-        risky |= is_risky(metric, value, k, set.d);
-      }
+    for (int e = threadIdx.x; e < set.d * pitch; e += threads) {
+      const T value = __ldg(&(set.*side)(first + smaller(i, count - 1), k));
+      to[set.first * pitch + e] = value;
+      risky |= is_risky(metric, value, k, set.d);
+      i += threads % pitch;
+      k += threads / pitch + (i >= pitch ? 1 : 0);
+      i -= i >= pitch ? pitch : 0;
     }
   });
   return risky;

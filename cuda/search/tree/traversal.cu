@@ -166,9 +166,12 @@ class Traversal {
     const T* const highs = lows + d() * warp_size;
     T sum = 0;
     T rank = 0;
+    T held[2][Depth > 0 ? Depth : 1];
     for (int k = 0; k < d(); ++k) {
       const T low = __ldg(lows + k * warp_size + lane_);
       const T high = __ldg(highs + k * warp_size + lane_);
+      held[0][Depth > 0 ? k : 0] = low;
+      held[1][Depth > 0 ? k : 0] = high;
       step_across(metric_, sum, k, low, high, corner(k, 0), corner(k, 1));
       if constexpr (Results::narrows) {  // Of boxes that overlap at the query, one with a near center is the best.
         const T x = query(k, neediest);
@@ -186,9 +189,13 @@ class Traversal {
       if (lane_ == child) open &= ~bit;
       T own_sum = 0;
       for (int k = 0; k < d(); ++k) {
-        const T x = own(k);
-        step_across(metric_, own_sum, k, __ldg(lows + k * warp_size + child), __ldg(highs + k * warp_size + child), x,
-                    x);
+        const auto side = [&](int upper) {
+          if constexpr (Depth > 0)
+            return __shfl_sync(whole_warp, held[upper][k], child);
+          else
+            return __ldg((upper == 0 ? lows : highs) + k * warp_size + child);
+        };
+        step_across(metric_, own_sum, k, side(0), side(1), own(k), own(k));
       }
       if (__any_sync(whole_warp, active_ && may_reach<Metric>(own_sum, ceiling_))) return child;
     }
@@ -300,9 +307,11 @@ __global__ __launch_bounds__(warp_size, sizeof(T) == 4 && resident_threads > 102
 template <int Depth, class Results, int... Sizes, class Metric>
 void launch_traversal(const Stream& stream, const TreeJob& job, const Metric& metric) {
   using T = typename Metric::Scalar;
+  // The lists that the warps write to global memory must stay in the cache. Claiming shared memory keeps them few.
+  const bool scatters = job.collector.indices != nullptr || job.k > SharedLayout<T>::most_hits;
   const auto start = [&](auto kernel, int hits) {
-    launch(stream, kernel, divide_up(job.queries.rows, job.group), {warp_size, SharedLayout<T>{job.tree.d}.bytes(hits)},
-           job, metric);
+    const int bytes = std::max(SharedLayout<T>{job.tree.d}.bytes(hits), scatters ? 17 << 10 : 0);
+    launch(stream, kernel, divide_up(job.queries.rows, job.group), {warp_size, bytes}, job, metric);
     return true;
   };
   if (!((job.k <= Sizes && start(traversal_kernel<Metric, Depth, RegisterSet<Sizes>>, 0)) || ...))

@@ -64,8 +64,12 @@ __device__ Packed pack_point(const T* row, const T* center, int d, int team, con
   // Calls `f(p, e, value)` with each direction's coordinates from k on.
   const auto for_each_direction = [&](int k, auto f) {
     repeat<Split ? directions : 0>([&](int p) {
-      const auto direction = Piece<double>::at(basis + p * static_cast<int>(basis_stride(d)) + k);
-      repeat<piece_size>([&](int e) { f(p, e, direction.values[e]); });
+      const double* const own = basis + p * static_cast<int>(basis_stride(d)) + basis_place(k);
+      repeat<piece_size / 2>([&](int two) {
+        const double2 values = __ldg(reinterpret_cast<const double2*>(own + basis_place(2 * two)));
+        f(p, 2 * two, values.x);
+        f(p, 2 * two + 1, values.y);
+      });
     });
   };
 
@@ -125,9 +129,9 @@ __device__ void pack_side(const PackJob<T>& job, Tier tier) {
     const auto block = static_cast<unsigned>(at / block_points);
     const unsigned member = block / to.panels.blocks;
     const Index i = at - Index{member} * to.panels.blocks * block_points;
-    const Packed packed = pack_point<Layout, Split>(&from.matrix(i, 0, member), job.points.center(member),
-                                                    i < from.count ? d : 0, team, job.basis, guard.most,
-                                                    to.panels.first_panel(block, steps), steps, at % block_points);
+    const Packed packed =
+        pack_point<Layout, Split>(&from.matrix(i, 0, member), job.points.center(member), i < from.count ? d : 0, team,
+                                  job.basis, guard.most, to.panels.first_panel(block, steps), steps, at % block_points);
     if ((threadIdx.x & (team - 1)) != 0) continue;
     terms.sizes[at] = {Real(packed.remainder), Real(guard.floor(packed.remainder, packed.whole, Split)),
                        Real(packed.scale), 0};

@@ -127,7 +127,8 @@ __device__ void write_basis(const Points<T>& points, Memory& memory, double* bas
       for (int p = 0; p < directions; ++p) sums[p] += memory.mixes[p][i] * value;
     }
 #pragma unroll
-    for (int p = 0; p < directions; ++p) basis[p * basis_stride(points.d) + k] = k < points.d ? sums[p] : 0;
+    for (int p = 0; p < directions; ++p)
+      basis[p * basis_stride(points.d) + basis_place(k)] = k < points.d ? sums[p] : 0;
   }
   __syncthreads();
 }

@@ -12,7 +12,9 @@ namespace eigenlift::detail::gpu {
 constexpr int directions = 8;
 
 /// The length of a direction in memory, with the zeros that pad it.
-EIGENLIFT_HOST_DEVICE Index basis_stride(Index d) { return (d + 7) / 8 * 8; }
+EIGENLIFT_HOST_DEVICE Index basis_stride(Index d) { return (d + 63) / 64 * 64; }
+/// Where its coordinate k lies. Eight lanes that read two of their own eight coordinates then read one cache line.
+EIGENLIFT_HOST_DEVICE int basis_place(int k) { return (k & ~62) | (k & 56) >> 2 | (k & 6) << 3; }
 
 /// Redoing one pair costs as much as this many in a tile of the direct kernel.
 constexpr int redo_cost = 24;

@@ -29,9 +29,9 @@ Planning<T>::Planning(const JobContext& context, const SumOfSquares<T>& metric, 
                       Index members, bool doubles, int redo_each)
     : d_(x.cols),
       members_(members),
-      center_stride_(varies(x, members) && varies(y, members) ? basis_stride(d_) : 0),
+      center_stride_(varies(x, members) && varies(y, members) ? round_up(d_, piece_size) : 0),
       costs_(costs_for<T>(context.card(), context.paths, d_, metric.is_root(), redo_each)) {
-  workspace_.reserve(centers_, basis_stride(d_) + center_stride_ * (members - 1));
+  workspace_.reserve(centers_, round_up(d_, piece_size) + center_stride_ * (members - 1));
   workspace_.reserve(gram_, sample_size * sample_size);
   workspace_.reserve(basis_, directions * basis_stride(d_));
   workspace_.reserve(plan_, 1);
@@ -69,7 +69,7 @@ template <class T>
 void Planning<T>::run(Stream& stream, Device& device, const View& x, const View& y) {
   workspace_.allocate(device);
   const Points<T> points = centered(x, y, 0);
-  find_centers(stream, points, basis_stride(d_));
+  find_centers(stream, points, round_up(d_, piece_size));
   multiply_sample(stream, points, gram_);
   make_plan(stream, points, gram_, costs_, plan_, basis_);
 }
