@@ -90,7 +90,10 @@ class Estimate {
   }
 
   double in_eigen(Baseline baseline) const {
-    const double time = on_host(recipe_.eigen, baseline.vector_bytes, omp_in_parallel() != 0 ? 1 : baseline.threads);
+    const int threads = omp_in_parallel() != 0 ? 1 : baseline.threads;
+    // Its LU asks for teams of many sizes, for which OpenMP ends and starts threads.
+    const double teams = request_.job == Job::lu && threads > 4 ? 25 * depth_ * depth_ : 0;
+    const double time = on_host(recipe_.eigen, baseline.vector_bytes, threads) + teams;
     return baseline.optimized ? time : 15 * time;
   }
 

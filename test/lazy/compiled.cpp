@@ -104,6 +104,14 @@ REAL_TEST_CASE(several_distances_meet_in_one_formula) {
   });
 }
 
+TEST_CASE(distances_of_the_same_points_share_their_room) {
+  const el::GpuMatrix<float> x = gaussian<float>(600, 32, 1).array().round();
+  const auto lazy = [&](const Metric& metric) { return el::lazy_cdist(x, x, metric).array(); };
+  const auto product = lazy(Metric::cityblock()) * lazy(Metric::chebyshev());  // Every sum is exact.
+  const Matrix<float> stored = product;
+  both_ways([&] { BOOST_CHECK(same(product.rowwise().sum(), stored.rowwise().sum())); });
+}
+
 REAL_TEST_CASE(extremes_and_log_sums_are_those_of_the_stored_form) {
   const Matrix<T> x = gaussian<T>(1030, 2, 1).array().round();  // Many tie.
   const Metric metric = Metric::euclidean().direct();

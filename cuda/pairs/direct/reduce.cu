@@ -2,6 +2,7 @@
 // for the formula.
 #include <algorithm>
 #include <cstring>
+#include <tuple>
 
 #include "cuda/elementwise/fused.cuh"
 #include "cuda/elementwise/passes.hpp"
@@ -44,6 +45,11 @@ bool set_metric(short_loop::PairSet<T>& set, const Formula& formula, Index d) {
   return set.kind >= 0;
 }
 
+bool has_same_points(const DistanceLeaf& a, const DistanceLeaf& b) {
+  const auto key = [](const View& v) { return std::tie(v.data, v.cols, v.row_stride, v.col_stride); };
+  return key(a.x) == key(b.x) && key(a.y) == key(b.y);
+}
+
 bool is_short(ScalarType type, Index d) { return d * size_of(type) * threads <= short_loop::x_bytes; }
 
 /// For the epilogues, see cuda/elementwise/fused.cuh.
@@ -75,7 +81,10 @@ class ShortPairs {
       const auto& [metric, x, y] = leaves[s];
       short_loop::PairSet<T>& set = pairs_.sets[s];
       set = {{}, 0, static_cast<int>(x.cols), static_cast<int>(d_), Strided<const T>(x), Strided<const T>(y)};
-      d_ += x.cols;
+      for (std::size_t earlier = 0; earlier < s; ++earlier) {
+        if (has_same_points(leaves[earlier], leaves[s])) set.first = pairs_.sets[earlier].first;
+      }
+      d_ = std::max(d_, set.first + x.cols);
       direct_ = direct_ || metric.direct;
       applies_ = applies_ && set_metric(set, metric, x.cols) && is_short(x.type, d_);
     }
@@ -221,7 +230,7 @@ class ShortPairs {
   const Pass& pass_;
   const std::size_t sets_;
   short_loop::Arguments<T> pairs_{};
-  Index d_ = 0;  ///< Of all the sets.
+  Index d_ = 0;  ///< Of all the sets. Those of the same points count once.
   bool applies_ = true;
   bool direct_ = false;
 };

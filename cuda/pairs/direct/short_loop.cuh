@@ -22,7 +22,7 @@ struct PairSet {
   alignas(8) unsigned char metric[48] = {};  ///< Its struct, which is number `kind` of a OneOf.
   int kind = 0;
   int d = 0;
-  int first = 0;  ///< The coordinates of the sets before it.
+  int first = 0;  ///< Where its coordinates start in shared memory.
   Strided<const T> x{View()};
   Strided<const T> y{View()};
 };
@@ -116,8 +116,10 @@ __device__ __noinline__ T finish_with_care(const Metric& metric, const PairSet<T
 template <int Apart, class Kind, class Metric, class T, int Results, int Lanes>
 __device__ __forceinline__ void measure(const Metric& metric, const Arguments<T>& job, const PairSet<T>& set,
                                         const T* xs, const T* ys, Strip strip, bool risky, T (&sums)[Results][Lanes]) {
-  xs += set.first * job.staged;
-  ys += set.first * Results * Apart;
+  if constexpr (Kind::is_known) {  // Otherwise there is one set.
+    xs += set.first * job.staged;
+    ys += set.first * Results * Apart;
+  }
   const auto step = [&](int k) {
     T own[Results];
     repeat<Results>([&](int i) { own[i] = ys[(k * Results + i) * Apart]; });
