@@ -22,7 +22,8 @@ constexpr Index most_slices = 2048;
 
 bool may_rearrange(const Formula& metric) { return !metric.direct && metric.weights.values == nullptr; }
 bool allows_slices(const Formula& metric, Index d) {
-  return may_rearrange(metric) && traits_of(metric).p >= 1 && d >= least_sliced_d;
+  const bool counts = metric.kind == MetricKind::hamming && metric.bits == 0;
+  return may_rearrange(metric) && (traits_of(metric).p >= 1 || counts) && d >= least_sliced_d;
 }
 
 bool can_multiply(const JobContext& context, const Formula& metric) {

@@ -8,7 +8,7 @@ namespace {
 
 const std::vector<Metric> metrics{Metric::euclidean(),    Metric::sqeuclidean(), Metric::cityblock(),
                                   Metric::chebyshev(),    Metric::cosine(),      Metric::correlation(),
-                                  Metric::minkowski(1.5), Metric::minkowski(40)};
+                                  Metric::minkowski(1.5), Metric::minkowski(40), Metric::hamming()};
 
 /// Calls `body` for each metric: as the planner chooses, and on a GPU also with few and many slices on either path.
 void in_every_way(const std::function<void(const Metric&)>& body) {

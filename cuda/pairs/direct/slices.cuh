@@ -17,6 +17,7 @@ struct JoinSlicesKernel {
   double p;  ///< Of the norm that joins them.
   bool is_norm;
   bool is_angular;
+  bool is_share;  ///< The slices are counts of coordinates that differ.
   Angular<T> angular;
   PowerSum<T> careful;
 
@@ -47,7 +48,9 @@ struct JoinSlicesKernel {
 
     const Point<T> x{&pairs.x(i, 0), pairs.x.col_stride, pairs.d};
     const Point<T> y{&pairs.y(j, 0), pairs.y.col_stride, pairs.d};
-    if (is_angular) {
+    if (is_share) {
+      total /= static_cast<double>(pairs.d);
+    } else if (is_angular) {
       total = angular.doubtful(total, false) ? angular.redo(x, y) : angular.finish(total);
     } else if (total > 0 && total < 2.0 * count * Format<T>::smallest && careful.p <= 0x1p60) {
       // Each subnormal slice may be off by half the least number. Above this bound, all together are off by ε / 4.
@@ -69,6 +72,8 @@ void in_slices(Stream& stream, Device& device, const DistanceJob& job, Index wan
   const Array slices =
       allocate(device, job.out.type, job.x.rows, job.y.rows, "the distances of slices", divide_up(d, length));
   const MetricTraits traits = traits_of(job.metric);
+  const bool is_share = job.metric.kind == MetricKind::hamming;
+  const Formula summed = is_share ? Formula({MetricKind::minkowski, 0}) : Formula({MetricKind::sqeuclidean});
   const auto compute_from = [&](Index first, Index count, Index cols) {
     const auto cut = [&](const View& points) {
       View part = points.block(0, first * length, points.rows, cols);
@@ -76,7 +81,7 @@ void in_slices(Stream& stream, Device& device, const DistanceJob& job, Index wan
       part.batch_stride = length * points.col_stride;
       return part;
     };
-    const Formula metric = traits.is_norm ? job.metric : Formula({MetricKind::sqeuclidean});
+    const Formula metric = traits.is_norm ? job.metric : summed;
     compute(DistanceJob{metric, cut(job.x), cut(job.y), slices.members(first, count)}, first > 0);
   };
   compute_from(0, equal, length);
@@ -84,7 +89,7 @@ void in_slices(Stream& stream, Device& device, const DistanceJob& job, Index wan
   Launcher(stream).for_each({job.x.rows, job.y.rows},
                             JoinSlicesKernel<T>{Pairs<T>(job), Strided<const T>(slices), static_cast<int>(slices.count),
                                                 traits.is_norm ? traits.p : 1, traits.is_norm, traits.is_angular(),
-                                                Angular<T>(job.metric.undefined), PowerSum<T>(traits.p, d)});
+                                                is_share, Angular<T>(job.metric.undefined), PowerSum<T>(traits.p, d)});
 }
 
 }  // namespace eigenlift::detail::gpu
