@@ -90,10 +90,7 @@ class Estimate {
   }
 
   double in_eigen(Baseline baseline) const {
-    const int threads = omp_in_parallel() != 0 ? 1 : baseline.threads;
-    // Its LU asks for teams of many sizes, for which OpenMP ends and starts threads.
-    const double teams = request_.job == Job::lu && threads > 4 ? 25 * depth_ * depth_ : 0;
-    const double time = on_host(recipe_.eigen, baseline.vector_bytes, threads) + teams;
+    const double time = on_host(recipe_.eigen, baseline.vector_bytes, omp_in_parallel() != 0 ? 1 : baseline.threads);
     return baseline.optimized ? time : 15 * time;
   }
 
@@ -123,7 +120,8 @@ class Estimate {
   double on_host(HostRate rate, int vector_bytes, int threads) const {
     const double term = rate.blocked * (vector_bytes >= 32 ? 0.04 : 0.14) + rate.plain;
     const double time = size_ * depth_ * term * (is_single(request_.type) ? 0.5 : 1) + depth_ * depth_ * rate.square;
-    return time / std::pow(threads, rate.shared);
+    const bool waits = request_.job == Job::lu && threads > 4;  // It starts many teams on little work.
+    return time / std::pow(threads, rate.shared) + (waits ? 25 * depth_ * depth_ : 0);
   }
 
   const Request& request_;
