@@ -7,8 +7,15 @@ from pathlib import Path
 import matplotlib.pyplot as plot
 
 PAGE = Path(__file__).parents[2] / "doc" / "speed.md"
-SECTIONS = ("Tensor cores", "Other metrics and shapes", "Nearest neighbors", "Distances that are never stored")
-PEERS = ("cuVS", "cuVS direct", "torch.compile", "PyTorch", "KeOps", "FlashLib")
+SECTIONS = (
+    "Tensor cores",
+    "Other metrics and shapes",
+    "Nearest neighbors",
+    "Trees and indexes",
+    "Distances that are never stored",
+    "Formulas",
+)
+PEERS = ("cuVS", "cuVS direct", "torch.compile", "PyTorch", "KeOps", "FlashLib", "jz-tree")
 
 Row = dict[str, str]
 
