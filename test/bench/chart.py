@@ -52,8 +52,8 @@ def main() -> None:
         axes.axvline(1, color="black", linewidth=0.8)
         axes.set_yticks(range(len(cases)), [row["Case"] for row in cases], fontsize=8)
         axes.set_title(title, fontsize=9, loc="left")
-        axes.set(xscale="log", xlim=(0.4, 700), ylim=(len(cases) - 0.4, -0.6))
-    ticks = (0.5, 1, 2, 5, 10, 20, 50)
+        axes.set(xscale="log", xlim=(0.2, 700), ylim=(len(cases) - 0.4, -0.6))
+    ticks = (0.2, 0.5, 1, 2, 5, 10, 20, 50)
     panels[-1].set_xticks(ticks, [f"{tick}×" for tick in ticks])
     panels[-1].set_xlabel(
         "The fastest peer's time over eigenlift's, on an H100. Red is a loss.\n"

@@ -65,6 +65,7 @@ REAL_TEST_CASE(spelled_out_metrics_match_the_built_in_ones) {
   const Matrix<T> tenths = Matrix<T>::Constant(1, 300'000, T(0.1));
   const T sum = el::cdist(tenths, tenths, Metric::custom([](auto a, auto /*b*/) { return a; })).value();
   BOOST_TEST(std::abs(sum / (300'000 * static_cast<double>(T(0.1))) - 1) < (sizeof(T) == 4 ? 1e-5 : 1e-11));
+  BOOST_CHECK_EQUAL(sum, el::cdist(tenths, Matrix<T>(0 * tenths), Metric::cityblock().direct()).value());
 }
 
 REAL_TEST_CASE(every_output_form_keeps_the_order_of_the_arguments) {
