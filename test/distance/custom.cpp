@@ -64,7 +64,7 @@ REAL_TEST_CASE(spelled_out_metrics_match_the_built_in_ones) {
   // A running sum in the points' own precision would stall.
   const Matrix<T> tenths = Matrix<T>::Constant(1, 300'000, T(0.1));
   const T sum = el::cdist(tenths, tenths, Metric::custom([](auto a, auto /*b*/) { return a; })).value();
-  BOOST_TEST(std::abs(sum / (300'000 * static_cast<double>(T(0.1))) - 1) < (sizeof(T) == 4 ? 1e-5 : 1e-11));
+  BOOST_TEST(std::abs(sum / (300'000 * static_cast<double>(T(0.1))) - 1) < (sizeof(T) == 4 ? 1.1e-6 : 1e-12));
   BOOST_CHECK_EQUAL(sum, el::cdist(tenths, Matrix<T>(0 * tenths), Metric::cityblock().direct()).value());
 }
 

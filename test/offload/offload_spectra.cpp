@@ -93,7 +93,9 @@ FIELD_TEST_CASE(svds_give_thin_and_full_factors) {
   check_svd<T>(jacobi, exact(a));
   BOOST_CHECK_EQUAL(jacobi.rank(), 20);
   always([&] { svd.compute(a, Eigen::ComputeThinV); });
-  BOOST_CHECK_EQUAL(el::stats().downloads, 2U);  // Each driver that is tried uploads the matrix.
+  BOOST_CHECK_EQUAL(el::stats().downloads, 2U);
+  // A GPU may try several drivers on a singular matrix, and uploads it for each.
+  if (el::backend() != el::Backend::cuda) BOOST_CHECK(moved(1, 2));
   BOOST_CHECK(svd.singularValues().isApprox(jacobi.singularValues()));
 }
 
