@@ -46,7 +46,7 @@ LAYERS: dict[str, list[str]] = {
 WITHOUT_TOOLKIT = [
     "src/metrics/dispatch.hpp",
     "src/ops/formulas.hpp",
-    "cuda/pairs/direct/compiled.cuh",
+    "cuda/search/select/least.cuh",
     "cuda/pairs/direct/custom.cuh",
     TENSOR + "mainloop/wgmma.cuh",
 ]

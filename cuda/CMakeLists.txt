@@ -29,7 +29,8 @@ endfunction()
 
 eigenlift_add_cuda_part(eigenlift_cuda
   pairs/direct/pairwise_float.cu pairs/direct/pairwise_double.cu)
-eigenlift_add_unit(eigenlift_cuda pairs/direct/reduce.cu pairs/direct/custom.cu)
+eigenlift_add_unit(eigenlift_cuda pairs/direct/reduce.cu pairs/direct/compiled_pairs.cu pairs/direct/custom.cu
+  pairs/direct/pair_sets.cu)
 eigenlift_add_unit(eigenlift_cuda search/select/search_float.cu search/select/search_double.cu search/select/nearest.cu)
 eigenlift_add_unit(eigenlift_cuda search/filter/filter.cu search/filter/bits.cu pairs/tensor/reduce/reduction.cu
   backend/distance.cu)
@@ -47,7 +48,7 @@ eigenlift_add_unit(eigenlift_cuda runtime/card.cpp runtime/device_scope.cpp runt
 eigenlift_add_unit(eigenlift_cuda jit/chain.cpp jit/compiler.cpp jit/kernel_cache.cpp jit/program.cpp
   pairs/direct/compiled_source.cpp)
 include(${CMAKE_CURRENT_LIST_DIR}/jit/headers.cmake)
-eigenlift_embed_headers(embedded_headers.cpp cuda/jit/chain.cuh cuda/pairs/direct/compiled.cuh cuda/pairs/direct/custom.cuh)
+eigenlift_embed_headers(embedded_headers.cpp cuda/jit/chain.cuh cuda/pairs/direct/custom.cuh cuda/search/select/least.cuh)
 target_sources(eigenlift_cuda PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp)
 
 # wgmma exists only in sm_90a, whose code runs on no other card.

@@ -14,13 +14,13 @@ eigenlift_add_unit(eigenlift_core points/custom.cpp points/point_set.cpp points/
 eigenlift_add_unit(eigenlift_core graph/excerpts.cpp graph/host_copy.cpp graph/node.cpp graph/sides.cpp graph/window.cpp
   graph/writes.cpp)
 eigenlift_add_unit(eigenlift_core eval/expression.cpp eval/fusion.cpp
-  eval/lazy_distances.cpp eval/lazy_reductions.cpp eval/placement.cpp eval/product.cpp eval/reductions.cpp
+  eval/in_registers.cpp eval/lazy_distances.cpp eval/lazy_reductions.cpp eval/placement.cpp eval/product.cpp eval/reductions.cpp
   eval/small.cpp eval/storage.cpp)
 eigenlift_add_unit(eigenlift_core api/batch.cpp api/coefficients.cpp api/debugger.cpp api/decompositions.cpp
   api/distance.cpp api/download.cpp api/interop.cpp
   api/mean.cpp api/neighbors.cpp api/norms.cpp api/place.cpp api/products.cpp api/rows.cpp api/shapes.cpp
   api/shortcuts.cpp api/streaming.cpp api/triangular.cpp api/write.cpp)
-eigenlift_add_unit(eigenlift_core api/gradient.cpp api/iteration.cpp api/traced.cpp)
+eigenlift_add_unit(eigenlift_core api/chain_rule.cpp api/gradient.cpp api/iteration.cpp api/traced.cpp)
 eigenlift_add_unit(eigenlift_core api/offload.cpp api/offload_choice.cpp)
 if(NOT EIGENLIFT_WITH_CUDA)
   target_sources(eigenlift_core PRIVATE runtime/no_cuda.cpp)

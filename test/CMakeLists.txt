@@ -9,7 +9,8 @@ set(sources
   faults/allocations.cpp faults/endurance.cpp faults/float_modes.cpp faults/forks.cpp faults/scarcity.cpp
   faults/threads.cpp
   host/coefficients.cpp host/placement.cpp host/pointers.cpp host/programs.cpp host/references.cpp
-  lazy/arithmetic.cpp lazy/compiled.cpp lazy/formulas.cpp lazy/gradients.cpp lazy/lazy.cpp lazy/shortage.cpp
+  lazy/arithmetic.cpp lazy/compiled.cpp lazy/formulas.cpp lazy/gradients.cpp lazy/lazy.cpp lazy/one_kernel.cpp
+  lazy/shortage.cpp
   linalg/solvers.cpp linalg/products.cpp linalg/spectra.cpp linalg/least_squares.cpp linalg/iteration.cpp
   linalg/batches.cpp
   tensor/tensor.cpp
@@ -44,7 +45,7 @@ add_test_program(eigenlift_tests ${sources} ${cpu_sources} ${gpu_sources} ${orac
 set(unoptimized faults/allocations.cpp faults/calls.cpp faults/endurance.cpp faults/threads.cpp host/coefficients.cpp
                 syntax/algorithms.cpp syntax/costs.cpp syntax/members.cpp syntax/operations.cpp syntax/order.cpp
                 syntax/scales.cpp host/references.cpp vocabulary/catalogue.cpp vocabulary/generic.cpp
-                vocabulary/reference.cpp distance/narrow.cpp lazy/compiled.cpp)
+                vocabulary/reference.cpp distance/narrow.cpp lazy/compiled.cpp lazy/one_kernel.cpp)
 if(NOT EIGENLIFT_OPTIMIZE)
   list(APPEND unoptimized ${sources})
 endif()

@@ -3,7 +3,6 @@
 #include "cuda/backend/planner.hpp"
 #include "cuda/elementwise/tail.hpp"
 #include "cuda/pairs/direct/direct.hpp"
-#include "cuda/pairs/direct/short_loop.cuh"
 #include "cuda/pairs/direct/slices.cuh"
 #include "cuda/pairs/tensor/tensor.hpp"
 #include "src/points/normalize.hpp"
@@ -69,30 +68,31 @@ class CudaDistance final : public PortableDistance<Launcher, true> {
   Index ample_tile() const override { return Index{1} << 26; }
 
   bool fuses(const Formula& metric, ScalarType type, Index d) const override {
-    return reduces_directly(metric, type, d) || (type == ScalarType::float32 && allows_product(metric));
+    return fits_short_loop(metric, d) || (type == ScalarType::float32 && allows_product(metric));
   }
 
-  std::size_t most_leaves() const override { return short_loop::most_sets; }
+  bool compiles() const override { return true; }
 
-  bool reduce(const DistanceLeaves& leaves, const Pass& pass) override {
-    const auto& [metric, x, y] = leaves.front();
-    if (pass.types != (x.type == ScalarType::float32 ? TypeSet::floats : TypeSet::reals)) return false;
-    if (!by_product(leaves, pass)) return reduce_directly(context_, kernels_, leaves, pass, true);
-    // Interpreting a longer program costs more than tensor cores save on short points.
-    const bool is_long = pass.size > 3 && !Tail<float>(pass).is_whole_sum();
-    return (is_long && reduce_directly(context_, kernels_, leaves, pass, false)) ||
-           reduce_by_product(context_, metric, x, y, pass) || reduce_directly(context_, kernels_, leaves, pass, true);
+  bool reduce(const PairFormula& formula) override {
+    const Pass& pass = formula.pass();
+    if (!by_product(formula, pass)) return reduce_directly(context_, kernels_, formula);
+    // Interpreting a step costs about as much as halves save on so many coordinates.
+    constexpr Index coordinates_each = 16;
+    const DistanceLeaf& leaf = formula.leaves.front();
+    const bool compiles = pass.size > 3 && !Tail<float>(pass).is_whole_sum() && leaf.x.cols <= coordinates_each * pass.size;
+    return (compiles && reduce_if_quick(context_, kernels_, formula)) ||
+           reduce_by_product(context_, leaf.metric, leaf.x, leaf.y, pass) ||
+           reduce_directly(context_, kernels_, formula);
   }
 
-  std::optional<Array> multiply(const DistanceLeaves& leaves, const Pass& pass, const Factor& factor) override {
-    if (pass.types == TypeSet::all) return std::nullopt;
-    // Reductions of a Tail need no compiling, and on tensor cores they beat one direct pass for a few columns.
-    Pass sum = pass;
+  std::optional<Array> multiply(const PairFormula& formula, const Factor& factor) override {
+    // Reductions of a Tail need no compiling, and on tensor cores they beat one compiled pass for a few columns.
+    Pass sum = formula.pass();
     sum.reduction = Reduction::sum;
-    if (factor.summand == Summand::row && factor.rows.cols <= (by_product(leaves, sum) ? 2 : 1) &&
-        Tail<float>(sum).is_whole_sum())
+    if (factor.slope.empty() && is_interpreted(formula) && Tail<float>(sum).is_whole_sum() &&
+        factor.rows.cols <= (by_product(formula, sum) ? 2 : 1))
       return std::nullopt;
-    return multiply_directly(context_, kernels_, leaves, pass, factor);
+    return multiply_directly(context_, kernels_, formula, factor);
   }
 
   bool pairwise_custom(const DistanceJob& job) override { return gpu::pairwise_custom(context_, kernels_, job); }
@@ -105,9 +105,10 @@ class CudaDistance final : public PortableDistance<Launcher, true> {
   }
 
  private:
-  bool by_product(const DistanceLeaves& leaves, const Pass& pass) const {
-    const auto& [metric, x, y] = leaves.front();
-    return leaves.size() == 1 && reduces_by_product(context_, metric, x, y, Tail<float>(pass).is_whole_sum());
+  bool by_product(const PairFormula& formula, const Pass& pass) const {
+    if (!is_interpreted(formula)) return false;
+    const DistanceLeaf& leaf = formula.leaves.front();
+    return reduces_by_product(context_, leaf.metric, leaf.x, leaf.y, Tail<float>(pass).is_whole_sum());
   }
 
   /// Returns false if the tensor cores decline the job.

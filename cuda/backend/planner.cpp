@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cuda/pairs/direct/direct.hpp"
 #include "cuda/search/filter/filter.hpp"
 #include "src/runtime/portable.hpp"
 
 namespace eigenlift::detail::gpu {
 namespace {
 
-/// With fewer coordinates, writing the result takes most of the direct kernel's time.
-constexpr Index least_product_d = 32;
 /// A sum writes nothing, but with fewer coordinates than this the guard doubts too many pairs.
 constexpr Index least_summed_d = 25;
 /// The bounds on underflow assume it.

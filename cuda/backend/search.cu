@@ -1,6 +1,10 @@
 // Searches on the GPU: each job goes where the planner sends it.
+#include <climits>
+
 #include "cuda/backend/areas.hpp"
 #include "cuda/backend/planner.hpp"
+#include "cuda/pairs/direct/compiled_pairs.cuh"
+#include "cuda/pairs/direct/direct.hpp"
 #include "cuda/runtime/launcher.cuh"
 #include "cuda/search/filter/filter.hpp"
 #include "cuda/search/select/search.hpp"
@@ -31,6 +35,22 @@ class CudaSearch final : public PortableSearch<Launcher> {
                                       : search_directly(context_.stream, context_.device, job);
   }
 
+  bool select(const PairFormula& formula, const NeighborJob& job) override {
+    constexpr Index waves = 2;  // Each split fills lists of its own.
+    const Index k = job.indices.cols;
+    if (formula.pass().rows > UINT_MAX || formula.pass().type == ScalarType::boolean) return false;
+    const CompiledPairs compiled(context_, kernels_, formula,
+                                 {count_steps(formula) + 2 * steps_of_tiles, Rounding::exact, nullptr, k});
+    if (!compiled) return false;
+    const PairGrid grid = compiled.plan(k * Index{sizeof(Candidate)}, waves);
+    const Index splits = compiled.splits(grid);
+    const Array heaps =
+        allocate(context_.device, ScalarType::index, 2 * k, job.indices.rows * splits, "a search's workspace");
+    compiled.launch(grid, {heaps.data});
+    merge(Heaps{static_cast<Candidate*>(heaps.data), k, splits}, job);
+    return true;
+  }
+
   void traverse(const TreeJob& job) override { traverse_tree(context_.stream, job); }
 
   void accumulate(Device& device, const View& counts) override { gpu::accumulate(context_.stream, device, counts); }
@@ -45,6 +65,7 @@ class CudaSearch final : public PortableSearch<Launcher> {
   }
 
   JobContext context_;
+  KernelCache kernels_{context_.stream, context_.paths};
 };
 
 }  // namespace

@@ -25,60 +25,84 @@ struct StartsKernel {
   }
 };
 
-/// Sums the rows of each index, given the indices in order. It goes in two rounds, so that no call has a long way to
-/// go however the rows are shared out: first over chunks that have one index throughout, and then over each result.
-struct ScatterKernel {
-  static constexpr int width = 4;
-  const Index* indices;  ///< Ascending.
-  const Index* order;    ///< The row that each came from.
-  const Index* starts;   ///< The first place of each index, and then `size`.
+/// The rows of each index are summed in two rounds, so that no thread has a long way to go however the rows are shared
+/// out: first over chunks that have one index throughout, and then over each result.
+struct Scatter {
+  static constexpr int width = 4;  ///< The columns of a thread, which share the loads of the indices.
+  const Index* indices;            ///< Ascending.
+  const Index* order;              ///< The row that each came from.
+  const Index* starts;             ///< The first place of each index, and then `size`.
   Index size;
   Index cols;
   int log_chunk;
-  void* chunk_sums;  ///< Column by column, for the whole chunks.
-  bool by_rows;      ///< Neighboring calls take one result.
-  bool first_round = true;
-  Index chunk = Index{1} << log_chunk;
+  void* chunk_sums;  ///< Chunk by chunk, for the whole ones.
+  int run;           ///< The neighboring threads that take one group of columns.
 
-  /// A call takes `width` columns, which share the loads of the indices.
-  template <class T, class State = typename Sum<T>::State>
-  __device__ void operator()(Strided<T> from, Strided<T> to, Index a, Index b, Index /*member*/) const {
-    const Index i = by_rows ? b : a;
-    const Index group = by_rows ? a : b;
-    Index begin = first_round ? i * chunk : starts[i];
-    const Index end = first_round ? begin + chunk : starts[i + 1];
-    if (first_round && indices[begin] != indices[end - 1]) return;
-
-    const auto col = [&](int c) { return smaller(group * width + c, cols - 1); };
-    const auto chunk_sum = [&](Index place, int c) -> State& {
-      return static_cast<State*>(chunk_sums)[(place >> log_chunk) + col(c) * (size >> log_chunk)];
-    };
-    const Sum<T> sum;
-    State states[width] = {};
-    while (begin < end) {
-      const Index to_boundary = chunk - (begin & (chunk - 1));
-      if (!first_round && to_boundary == chunk && end - begin >= chunk) {
-        repeat<width>([&](int c) { sum.merge(states[c], chunk_sum(begin, c)); });
-        begin += chunk;
-      } else {
-        const bool two = smaller(end - begin, to_boundary) > 1;
-        const Index rows[] = {order[begin], two ? order[begin + 1] : 0};
-        T terms[width][2];
-        repeat<2 * width>(
-            [&](int e) { terms[e / 2][e % 2] = e % 2 == 0 || two ? from(rows[e % 2], col(e / 2)) : T(0); });
-        repeat<width>([&](int c) { sum.merge(states[c], sum.template of<2>([&](int r) { return terms[c][r]; }, 2)); });
-        begin += two ? 2 : 1;
-      }
-    }
-    repeat<width>([&](int c) {
-      if (first_round) {
-        chunk_sum(i * chunk, c) = states[c];
-      } else {
-        to(i, col(c)) = sum.result(states[c]);
-      }
-    });
-  }
+  __host__ __device__ Index groups() const { return (cols + width - 1) / width; }
 };
+
+/// A double has digits enough for any number of floats, and takes half the registers of a WideSum.
+struct FloatSum {
+  using State = double;
+
+  template <int Width, class Get>
+  __device__ double of(const Get& value, int /*count*/) const {
+    return value(0);
+  }
+  __device__ void merge(double& state, double other) const { state += other; }
+  __device__ float result(double state) const { return static_cast<float>(state); }
+};
+
+/// A thread waits for three loads in turn, so many must be resident.
+template <bool FirstRound, class T>
+__global__ __launch_bounds__(256, sizeof(T) == 4 ? 4 : 2) void scatter_kernel(Scatter job, Strided<T> from,
+                                                                              Strided<T> to, Index results) {
+  constexpr int width = Scatter::width;
+  constexpr int depth = sizeof(T) == 4 ? 4 : 2;
+  const std::conditional_t<sizeof(T) == 4, FloatSum, Sum<T>> sum{};
+  using State = typename decltype(sum)::State;
+  // Runs of neighboring threads write whole sectors of a column, and those of one result read a stretch of a row.
+  const Index thread = Index{blockIdx.x} * blockDim.x + threadIdx.x;
+  const Index run = thread / job.run;
+  const Index i = run / job.groups() * job.run + thread % job.run;
+  const Index group = run % job.groups();
+  if (i >= results) return;
+  const auto cols = static_cast<int>(smaller<Index>(width, job.cols - group * width));
+  const auto sums_of = [&](Index place) {
+    return static_cast<State*>(job.chunk_sums) + ((place >> job.log_chunk) * job.groups() + group) * width;
+  };
+
+  const Index chunk = Index{1} << job.log_chunk;
+  Index place = FirstRound ? i * chunk : job.starts[i];
+  const Index end = FirstRound ? place + chunk : job.starts[i + 1];
+  if (FirstRound && job.indices[place] != job.indices[end - 1]) return;
+  const T* const columns = &from(0, group * width);
+  State states[width] = {};
+  const auto add_rows = [&](Index stop) {
+#pragma unroll 1
+    for (; place < stop; place += depth) {
+      T terms[depth][width];
+      repeat<depth>([&](int r) {
+        const T* const row = columns + job.order[smaller(place + r, stop - 1)] * from.row_stride;
+        repeat<width>([&](int c) { terms[r][c] = place + r < stop && c < cols ? row[c * from.col_stride] : T(0); });
+      });
+      repeat<depth * width>([&](int e) {
+        sum.merge(states[e % width], sum.template of<1>([&](int /*r*/) { return terms[e / width][e % width]; }, 1));
+      });
+    }
+    place = stop;
+  };
+  if (const Index boundary = (place + chunk - 1) & -chunk; !FirstRound && end - boundary >= chunk) {
+    add_rows(boundary);
+#pragma unroll depth
+    for (; end - place >= chunk; place += chunk) repeat<width>([&](int c) { sum.merge(states[c], sums_of(place)[c]); });
+  }
+  add_rows(end);
+  repeat<width>([&](int c) {
+    if (FirstRound) sums_of(i * chunk)[c] = states[c];
+    if (!FirstRound && c < cols) to(i, group * width + c) = sum.result(states[c]);
+  });
+}
 
 /// Sorts indices below `bound`, stably, into the first column of `sorted`, and their places into the second.
 void sort_indices(Stream& stream, Device& device, const View& indices, Index bound, const View& sorted) {
@@ -126,18 +150,20 @@ void scatter_add(Stream& stream, Device& device, const View& from, const View& i
   int log_chunk = 4;  // It balances the chunks of a result against the rows left over.
   while (Index{16} << 2 * log_chunk < from.rows) ++log_chunk;
   const Index chunks = from.rows >> log_chunk;
-  const Array sums = allocate_accumulators(device, chunks * to.cols);
+  const Array sums = allocate_accumulators(device, chunks * round_up(to.cols, Scatter::width));
   const Array terms = by_rows_if_wide(device, from);
-  ScatterKernel kernel{keys,    keys + from.rows, places,    from.rows,
-                       to.cols, log_chunk,        sums.data, runs_along_rows(terms)};
-  const auto run = [&](Index results) {
-    const Index groups = divide_up(to.cols, ScatterKernel::width);
-    run_kernel<Over::fields>(launcher, kernel.by_rows ? Extent{groups, results} : Extent{results, groups}, kernel,
-                             terms, to);
+  const int run_length = !runs_along_rows(terms) ? warp_size : from.rows < 8 * to.rows ? 8 : 1;
+  const Scatter job{keys, keys + from.rows, places, from.rows, to.cols, log_chunk, sums.data, run_length};
+  const auto run = [&](bool first_round, Index results) {
+    with_field<ComplexLauncher::Complex>(to.type, [&](auto tag) {
+      using T = typename decltype(tag)::type;
+      launch(stream, first_round ? scatter_kernel<true, T> : scatter_kernel<false, T>,
+             divide_up(job.groups() * round_up(results, job.run), 256), 256, job, Strided<T>(terms), Strided<T>(to),
+             results);
+    });
   };
-  if (chunks > 0) run(chunks);
-  kernel.first_round = false;
-  run(to.rows);
+  if (chunks > 0) run(true, chunks);
+  run(false, to.rows);
 }
 
 }  // namespace eigenlift::detail::gpu

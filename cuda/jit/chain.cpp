@@ -13,9 +13,11 @@ constexpr int chain_lanes = 4;
 
 }  // namespace
 
-std::string chain_source(const Pass& pass) {
-  return kernel_source("cuda/jit/chain.cuh", write_program("Chain", pass, Rounding::exact).source,
-                       message(chain_threads), "EIGENLIFT_IN_PLACE Pass pass",
+std::string chain_source(Pass& pass) {
+  std::vector<Step> operands;
+  const Program program = write_program("Chain", {pass}, Rounding::exact, operands);
+  std::copy(operands.begin(), operands.end(), pass.steps);
+  return kernel_source("cuda/jit/chain.cuh", program.source, message(chain_threads), "EIGENLIFT_IN_PLACE Pass pass",
                        message("store_chain<Chain, ", stored_name(pass.type), ", ", chain_lanes, ">(pass)"));
 }
 
@@ -27,10 +29,12 @@ bool store_compiled(const Stream& stream, KernelCache& kernels, const Pass& pass
     return false;
   constexpr double direct_steps_each = 5;
   const double steps = direct_steps_each * pass.size * static_cast<double>(pass.rows * pass.cols);
-  const void* const kernel = kernels.find(pass.types == TypeSet::floats, steps, [&] { return chain_source(pass); });
-  if (kernel == nullptr) return false;
+  std::optional<Pass> argument;
+  const void* const kernel =
+      kernels.find(pass.types == TypeSet::floats, steps, [&] { return chain_source(argument.emplace(pass)); });
+  if (kernel == nullptr || !argument) return false;
   const dim3 blocks(divide_up(pass.rows, height), std::min<Index>(pass.cols, 65535));
-  launch_compiled(stream, kernel, blocks, chain_threads, 0, pass);
+  launch_compiled(stream, kernel, blocks, chain_threads, 0, *argument);
   return true;
 }
 

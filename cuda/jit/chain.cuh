@@ -7,7 +7,8 @@
 
 namespace eigenlift::detail::gpu {
 
-/// A thread takes `Lanes` coefficients of a column, and reads them all before it writes one.
+/// The pass's steps are the program's operands. A thread takes `Lanes` coefficients of a column, and reads them all
+/// before it writes one.
 template <class Program, class Stored, int Lanes>
 __device__ __forceinline__ void store_chain(const Pass& pass) {
   const Index first = Index{blockIdx.x} * blockDim.x * Lanes + threadIdx.x;
@@ -15,7 +16,7 @@ __device__ __forceinline__ void store_chain(const Pass& pass) {
     HeldAs<Stored> values[Lanes];
     repeat<Lanes>([&](int r) {
       const Index row = smaller(first + r * blockDim.x, pass.rows - 1);
-      values[r] = Program::at({pass, row, col}, static_cast<const float*>(nullptr));
+      values[r] = Program::at({pass.steps, row, col}, static_cast<const float*>(nullptr));
     });
     Stored* const out = static_cast<Stored*>(pass.out) + col * pass.out_strides.col;
     repeat<Lanes>([&](int r) {

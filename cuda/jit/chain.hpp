@@ -6,7 +6,8 @@
 
 namespace eigenlift::detail::gpu {
 
-std::string chain_source(const Pass& pass);
+/// The pass becomes the kernel's argument.
+std::string chain_source(Pass& pass);
 
 /// Runs such a pass with the interpreter's bits, once it has been compiled. Returns false for any other.
 bool store_compiled(const Stream& stream, KernelCache& kernels, const Pass& pass);

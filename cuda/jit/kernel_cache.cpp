@@ -57,6 +57,7 @@ const void* KernelCache::find(bool single, double steps, const std::function<std
 
 const void* KernelCache::find(const std::string& source, double microseconds) {
   static const double compiling = least_work();
+  if (source.empty()) return nullptr;
   {
     const std::lock_guard lock(mutex_);
     double& spent = microseconds_[source];

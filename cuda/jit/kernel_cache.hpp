@@ -19,7 +19,7 @@ class KernelCache {
 
   /// The kernel that `source()` names `compiled`, for a job that the interpreter does in the time of so many `steps` of
   /// the direct kernel. It is null until such jobs add up to what compiling takes, and if that fails. The trace then
-  /// says why.
+  /// says why. An empty source declines the job.
   const void* find(bool single, double steps, const std::function<std::string()>& source);
 
  private:

@@ -1,5 +1,6 @@
 #include "cuda/jit/program.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <map>
 #include <utility>
@@ -52,18 +53,23 @@ bool invert(Step& step) {
 /// Takes the interpreter's steps, with the names of variables in place of their values. Equal steps share a name.
 class Writer {
  public:
-  Writer(const Pass& pass, Rounding rounding) : pass_(pass), rounding_(rounding) {
-    for (int s = 0; s < pass_.size; ++s) take(s);
+  Writer(const Stages& stages, Rounding rounding, std::vector<Step>& operands)
+      : rounding_(rounding), operands_(operands) {
+    for (const Pass& pass : stages) {
+      for (int s = 0; s < pass.size; ++s) take(pass.steps[s]);
+      stages_.push_back(top_);
+    }
   }
 
   /// Whether a step that jumps takes a value that was rounded in another way.
   bool shows_rounding() const { return shows_rounding_; }
 
-  Program program(const char* name) const {
+  Program program(const std::string& name) const {
+    const bool smooth = rounding_ == Rounding::quick && !shows_distances_;
     return {message("struct ", name, " {\n  template <class T>\n",
                     "  static __forceinline__ auto at(const Operands& operands, const T* distances) {\n", lines_,
                     "    return ", top_.name, ";\n  }\n};\n"),
-            pass_, size_, has_quick_exp_ && !shows_distances_};
+            size_, steps_, smooth, smooth && has_quick_exp_};
   }
 
  private:
@@ -74,13 +80,12 @@ class Writer {
     Origin origin = Origin::given;
   };
 
-  void take(int s) {
-    Step& step = pass_.steps[s];
+  void take(Step step) {
     const bool quick = rounding_ == Rounding::quick && top_.origin != Origin::given;
     const bool inverted = quick && step.op == Op::divide && step.source == Source::constant && !step.swapped &&
                           traits_of(step.type).field == Field::real &&
                           (is_single(step.type) ? invert<float> : invert<double>)(step);
-    Variable operand = step.source == Source::stack ? pop() : fetch(s);
+    Variable operand = step.source == Source::stack ? pop() : fetch(step);
     if (step.swapped) std::swap(top_, operand);
     if (step.op == Op::stored) return stack_.push_back(std::exchange(top_, operand));
 
@@ -96,7 +101,7 @@ class Writer {
       top_ = define(origin, 1, "converted<", held_name(step.stored), ">(", top_.name, ")");
     } else if (inverted) {
       top_ = define(Origin::quick_step, 1, "quick_quotient(", top_.name, ", ", operand.name, ", operands.constant<",
-                    type, ">(", first_with_operand(s), ", 1))");
+                    type, ">(", number_of(step), ", 1))");
     } else if (quick && is_single(step.type) && (step.op == Op::rsqrt || is_reciprocal(step))) {
       top_ = define(Origin::quick_step, 2, step.op == Op::rsqrt ? "rsqrtf(" : "quick_reciprocal(",
                     step.op == Op::rsqrt ? top_.name : operand.name, ")");
@@ -110,21 +115,23 @@ class Writer {
     }
   }
 
-  int first_with_operand(int s) const {
-    int first = 0;
-    while (first < s && !has_same_operand(pass_.steps[first], pass_.steps[s])) ++first;
-    return first;
+  std::ptrdiff_t number_of(const Step& step) {
+    const auto known = std::find_if(operands_.begin(), operands_.end(),
+                                    [&](const Step& other) { return has_same_operand(other, step); });
+    const std::ptrdiff_t number = known - operands_.begin();
+    if (known == operands_.end()) operands_.push_back(step);
+    return number;
   }
 
-  Variable fetch(int s) {
-    const Step& step = pass_.steps[s];
+  Variable fetch(const Step& step) {
     if (step.source == Source::none) return {};
+    if (step.source == Source::stage) return stages_[static_cast<std::size_t>(step.offset)];
     if (step.source == Source::distance) return {message("distances[", step.offset, "]"), Origin::distance};
-    if (step.source == Source::side) return define(Origin::given, 2, "operands.side(", s, ")");
+    if (step.source == Source::side) return define(Origin::given, 2, "operands.side(", number_of(step), ")");
     if (step.source == Source::constant)
-      return define(Origin::given, 0, "operands.constant<", held_name(step.type), ">(", first_with_operand(s), ")");
+      return define(Origin::given, 0, "operands.constant<", held_name(step.type), ">(", number_of(step), ")");
     return define(Origin::given, 1, "operands.memory<", stored_name(step.stored), ", ", int{step.strides.row != 0},
-                  ", ", int{step.strides.col != 0}, ">(", first_with_operand(s), ")");
+                  ", ", int{step.strides.col != 0}, ">(", number_of(step), ")");
   }
 
   Variable pop() {
@@ -139,20 +146,23 @@ class Writer {
     if (is_new) {
       lines_ += message("    const auto ", entry->second, " = ", entry->first, ";\n");
       size_ += size;
+      steps_ += size > 0 ? 1 : 0;
     }
     return {entry->second, origin};
   }
 
-  Pass pass_;
   Rounding rounding_;
+  std::vector<Step>& operands_;
   bool shows_rounding_ = false;
   bool shows_distances_ = false;
   bool has_quick_exp_ = false;
   Variable top_;
   std::vector<Variable> stack_;
+  std::vector<Variable> stages_;
   std::map<std::string, std::string> names_;  ///< By expression.
   std::string lines_;
   Index size_ = 0;
+  Index steps_ = 0;
 };
 
 }  // namespace
@@ -172,9 +182,12 @@ std::string kernel_source(const char* header, const std::string& definitions, co
                  ";\n}\n}\n");
 }
 
-Program write_program(const char* name, const Pass& pass, Rounding rounding) {
-  const Writer writer(pass, rounding);
-  return writer.shows_rounding() ? write_program(name, pass, Rounding::exact) : writer.program(name);
+Program write_program(const std::string& name, const Stages& stages, Rounding rounding, std::vector<Step>& operands) {
+  const std::size_t before = operands.size();
+  const Writer writer(stages, rounding, operands);
+  if (!writer.shows_rounding()) return writer.program(name);
+  operands.resize(before);
+  return write_program(name, stages, Rounding::exact, operands);
 }
 
 }  // namespace eigenlift::detail::gpu

@@ -1,9 +1,10 @@
-// A pass's program as source code.
+// A program as source code.
 #pragma once
 
 #include <string>
+#include <vector>
 
-#include "src/ops/pass.hpp"
+#include "src/ops/stages.hpp"
 
 namespace eigenlift::detail::gpu {
 
@@ -20,12 +21,14 @@ struct Program {
   /// A struct whose `at(Operands, distances)` gives one coefficient. Source::distance reads the distance that the
   /// step's `offset` numbers. The source depends only on the kinds of the steps, and on which operands are the same.
   std::string source;
-  Pass pass;   ///< What that reads its constants and addresses from.
-  Index size;  ///< Roughly, of the code for one coefficient, in simple steps.
-  bool quick;  ///< It has a quick exponential, and no step that jumps takes anything that depends on a distance.
+  Index size;   ///< Roughly, of the code for one coefficient, in simple steps.
+  Index steps;  ///< The different ones.
+  bool smooth;  ///< It may round quickly, and no step that jumps takes anything that depends on a distance.
+  bool quick;   ///< It is smooth, and has a quick exponential.
 };
 
-Program write_program(const char* name, const Pass& pass, Rounding rounding);
+/// It finds its constants and addresses among the operands, to which those that are new are added.
+Program write_program(const std::string& name, const Stages& stages, Rounding rounding, std::vector<Step>& operands);
 
 /// A whole source, whose kernel is one call of a function from the header.
 std::string kernel_source(const char* header, const std::string& definitions, const std::string& bounds,

@@ -9,6 +9,7 @@
 namespace std {
 
 using ptrdiff_t = long;
+using int64_t = long;
 using uint32_t = unsigned;
 using uint64_t = unsigned long;
 enum class byte : unsigned char {};
@@ -42,6 +43,9 @@ struct conditional<false, Then, Otherwise> {
 };
 template <bool Condition, class Then, class Otherwise>
 using conditional_t = typename conditional<Condition, Then, Otherwise>::type;
+
+template <class Unsigned>
+using make_signed_t = conditional_t<sizeof(Unsigned) == 4, int, long>;
 
 template <class T>
 struct numeric_limits {

@@ -5,30 +5,30 @@
 
 namespace eigenlift::detail::gpu {
 
-/// Those of a pass's steps, for one coefficient.
+/// Those of a program, for one coefficient.
 struct Operands {
-  const Pass& pass;
+  const Step* steps;
   Index row;
   Index col;
 
   template <class T>
   __device__ __forceinline__ T constant(int s, int part = 0) const {
     T value;
-    memcpy(&value, pass.steps[s].constant + part * sizeof(T), sizeof(value));
+    memcpy(&value, steps[s].constant + part * sizeof(T), sizeof(value));
     return value;
   }
 
   /// A stride that is known to be 0 lets a thread's coefficients share the load.
   template <class T, bool Down, bool Across>
   __device__ __forceinline__ HeldAs<T> memory(int s) const {
-    const Step& step = pass.steps[s];
+    const Step& step = steps[s];
     const T* const data = static_cast<const T*>(step.data);
     __builtin_assume(__isGlobal(data));
     return data[(Down ? row * step.strides.row : 0) + (Across ? col * step.strides.col : 0)];
   }
 
   __device__ __forceinline__ float side(int s) const {
-    const Step& step = pass.steps[s];
+    const Step& step = steps[s];
     const Index offset = step.offset + row * step.strides.row + col * step.strides.col;
     return offset < 0 ? -1.0F : offset > 0 ? 1.0F : 0.0F;
   }
@@ -38,9 +38,12 @@ __device__ __forceinline__ float quick_exp(float x) {
   return elementary::power_of_four(x * float(elementary::log4_of_e));
 }
 
+/// The hardware flushes subnormal numbers. So x is scaled by 2⁻⁶³ if its exponent's top bit is set, or else by 2⁶⁵.
 __device__ __forceinline__ float quick_reciprocal(float x) {
-  asm("rcp.approx.f32 %0, %0;" : "+f"(x));
-  return x;
+  const float scale = bit_cast<float>((~bit_cast<unsigned>(x) & 0x40000000) | 0x20000000);
+  x *= scale;
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x * scale;
 }
 
 /// By a reciprocal in two parts.

@@ -11,14 +11,15 @@ __device__ __forceinline__ void repeat(const F& f) {
 }
 
 /// Calls `f(k, from[k])` for `Count` values, which start at an aligned address and are read 16 bytes at a time.
-template <int Count, class T, class F>
+/// With a `Stride`, those packets are so many apart.
+template <int Count, int Stride = 1, class T, class F>
 __device__ __forceinline__ void for_each_aligned(const T* from, const F& f) {
   constexpr int width = 16 / sizeof(T);
   struct alignas(16) Packet {
     T values[width];
   };
   repeat<Count / width>([&](int p) {
-    const Packet packet = reinterpret_cast<const Packet*>(from)[p];
+    const Packet packet = reinterpret_cast<const Packet*>(from)[p * Stride];
     repeat<width>([&](int e) { f(p * width + e, packet.values[e]); });
   });
 }

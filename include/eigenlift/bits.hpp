@@ -24,8 +24,8 @@ using Bits = Eigen::CwiseNullaryOp<BitReader, Eigen::Matrix<bool, Eigen::Dynamic
 }  // namespace detail
 
 /// A copy of a matrix of bytes, seen as eight bools for each of its columns, the highest bit first. The distance
-/// functions take it as points of `float`. For `hamming` and the boolean metrics, with no weights and bits on both
-/// sides, they stay packed.
+/// functions take it as points of `float`. They stay packed, and `hamming` and the boolean metrics count them so if
+/// there are no weights and both sides are bits.
 template <class M>
 detail::Bits bits(const Eigen::DenseBase<M>& bytes) {
   static_assert(std::is_same_v<typename M::Scalar, std::uint8_t>, "bits takes a matrix of std::uint8_t");

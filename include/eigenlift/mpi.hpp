@@ -35,8 +35,8 @@ auto cdist(MPI_Comm comm, const Eigen::DenseBase<X>& x_local, const Eigen::Dense
            const Metric& metric = Metric::euclidean(), const Options& options = {}) {
   using Result = GpuMatrix<detail::PointScalar<X, Y>>;
   return detail::together<Result>("mpi::cdist", comm, [&](detail::Team& team) {
-    return Result(
-        detail::ring_distances(team, detail::to_points(x_local), detail::to_points(y_local), metric, options));
+    detail::PointArguments points(x_local, y_local, metric);
+    return Result(detail::ring_distances(team, points.x, points.y(), points.metric, options));
   });
 }
 
@@ -48,8 +48,8 @@ auto knn(MPI_Comm comm, const Eigen::DenseBase<X>& queries_local, const Eigen::D
          Eigen::Index k, const Metric& metric = Metric::euclidean(), const Options& options = {}) {
   using T = detail::PointScalar<X, Y>;
   return detail::together<Neighbors<T>>("mpi::knn", comm, [&](detail::Team& team) {
-    return detail::to_neighbors<T>(detail::ring_nearest(team, detail::to_points(queries_local),
-                                                        detail::to_points(points_local), k, metric, options));
+    detail::PointArguments points(queries_local, points_local, metric);
+    return detail::to_neighbors<T>(detail::ring_nearest(team, points.x, points.y(), k, points.metric, options));
   });
 }
 

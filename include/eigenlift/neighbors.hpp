@@ -148,7 +148,7 @@ class NeighborIndex {
     check_scalar<X>();
     if (packed_bits_ == 0) return detail::to_points(points);
     if constexpr (detail::is_bits<X>) {
-      if (points.cols() == packed_bits_) return detail::to_words(points);
+      if (points.cols() == packed_bits_) return detail::words_of(detail::to_points(points));
     }
     detail::throw_bad_shape("NeighborIndex", points.rows(), points.cols(),
                             "bits() of as many bytes as the index's points");

@@ -3,6 +3,7 @@
 
 #include "eigenlift/core/distance.hpp"
 #include "src/eval/fusion.hpp"
+#include "src/eval/in_registers.hpp"
 #include "src/eval/lazy.hpp"
 #include "src/eval/placement.hpp"
 #include "src/runtime/float_mode.hpp"
@@ -93,8 +94,9 @@ std::pair<Value, Value> least_in_rows(const Operand& a, Index k) {
     const Value value = settled(unstored(value_of(device, a)));
     const Budget budget(device);
     const NeighborJob job{{}, {}, {}, 0, std::nullopt, result.indices, result.distances, false, budget};
-    select_least(device, job, a.cols, lazy_tiles(budget, device, value, size_of(a.type)).size(),
-                 [&](const Window& tile, const View& to) { evaluate(device, value.through(tile), to); });
+    if (!select_in_registers(device, value, job))
+      select_least(device, job, a.cols, lazy_tiles(budget, device, value, size_of(a.type)).size(),
+                   [&](const Window& tile, const View& to) { evaluate(device, value.through(tile), to); });
   }
   return {adopt(result.indices), adopt(result.distances)};
 }

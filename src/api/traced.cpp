@@ -13,7 +13,9 @@ namespace {
 
 using namespace algebra;
 
-constexpr Index traced_rows = 2;  // With more than one, a window that repeats a coefficient shows.
+/// With more than one, a window that repeats a coefficient shows. With this many, no step is small enough to be
+/// computed at once.
+constexpr Index traced_rows = 1021;
 
 void check_function(const char* name, const Value& function) {
   const auto refuse = [&](const auto&... fault) {
@@ -23,8 +25,9 @@ void check_function(const char* name, const Value& function) {
   const auto is_stage = [](const Value& leaf) { return leaf.node->op == Op::stage; };
   if (steps_of(function) > CustomMetric::most_steps || std::any_of(leaves.begin(), leaves.end(), is_stage))
     throw refuse(" has more than ", CustomMetric::most_steps, " steps");
-  const Fusion fusion(function);
-  if (function.rows() != traced_rows || function.cols() != 1 || !fusion.complete || fusion.pass.types == TypeSet::all)
+  const std::optional<Stages> stages = stages_of(function);
+  if (function.rows() != traced_rows || function.cols() != 1 || !stages || stages->size() > 1 ||
+      stages->back().types == TypeSet::all)
     throw refuse(" must be a real, coefficient-wise function of its arguments and of scalars");
 }
 
@@ -90,6 +93,12 @@ Value placeholder(Index k, ScalarType type) {
   return argument;
 }
 
+std::optional<Stages> stages_of(const Value& function) {
+  Fusion::Open open;
+  Fusion::leave_open(nullptr, function, open, 1);  // A sum waits below it.
+  return open.complete ? std::optional(std::move(open.stages)) : std::nullopt;
+}
+
 Value applied(const Value& function, const std::vector<Value>& arguments) {
   const Node& node = *function.node;
   const Value& like = arguments.front();
@@ -137,7 +146,8 @@ std::shared_ptr<const CustomMetric> custom_metric(const Value& term, const Value
   check_function("finish", finish);
   const auto programs_in = [&](ScalarType type) {
     const std::vector arguments{placeholder(0, type), placeholder(1, type)};
-    return CustomMetric::Programs{Fusion(applied(term, arguments)).pass, Fusion(applied(finish, arguments)).pass};
+    return CustomMetric::Programs{stages_of(applied(term, arguments)).value().back(),
+                                  stages_of(applied(finish, arguments)).value().back()};
   };
   return std::make_shared<const TracedMetric>(
       TracedMetric{{programs_in(ScalarType::float32), programs_in(ScalarType::float64)}, term, finish});

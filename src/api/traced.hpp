@@ -6,6 +6,7 @@
 
 #include "eigenlift/core/graph.hpp"
 #include "src/metrics/custom.hpp"
+#include "src/ops/stages.hpp"
 
 namespace eigenlift::detail {
 
@@ -20,6 +21,9 @@ std::shared_ptr<const CustomMetric> custom_metric(const Value& term, const Value
 
 /// Argument number k of a function that is being traced.
 Value placeholder(Index k, ScalarType type = ScalarType::float64);
+
+/// Its program, unless it reads anything but placeholders and constants.
+std::optional<Stages> stages_of(const Value& function);
 
 /// A function of these arguments, in their shape and scalar type.
 Value applied(const Value& function, const std::vector<Value>& arguments);

@@ -62,7 +62,7 @@ class Argument final : public Input {
   Array whole(Device& device) const override;
   Array row_block(Device& device, Index first, Index height) const override;
   void write(Device& device, const View& to, bool adjoint) const override;
-  View words() const override { return operand_.words().view; }
+  View words() const override { return operand_.host().view; }
 
  private:
   const Operand& operand_;

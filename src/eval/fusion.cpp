@@ -11,12 +11,6 @@
 namespace eigenlift::detail {
 namespace {
 
-/// An operand to compute ahead: the longest, though a lazy one only if nothing else would shorten the program.
-bool is_worse_to_cut(const Value& a, const Value& b) {
-  const auto merit = [](const Value& x) { return std::pair(steps_of(x) > 1 && !x.node->lazy, steps_of(x)); };
-  return merit(a) < merit(b);
-}
-
 Value staged(Value value) {
   Value stage = make_node(Op::stage, value.node->type, value.rows(), value.cols());
   stage.node->lazy = true;
@@ -95,8 +89,9 @@ Value make_step(Op op, ScalarType type, Value first, Value second, Value third) 
       node.lazy = node.lazy || (operand.node && operand.node->lazy);
     }
     if (node.steps < Pass::max_steps) return result;  // That leaves room to conjugate it.
-    Value& cut = *std::max_element(std::begin(node.operands), std::end(node.operands), is_worse_to_cut);
-    cut = cut.node->lazy ? staged(settled(cut)) : copy_of(cut);
+    Value& cut = *std::max_element(std::begin(node.operands), std::end(node.operands),
+                                   [](const Value& a, const Value& b) { return steps_of(a) < steps_of(b); });
+    cut = node.lazy ? staged(settled(cut)) : copy_of(cut);
   }
 }
 
@@ -110,15 +105,21 @@ Fusion::Fusion(Device& device, const Value& value, const View* spare) : device_(
   }
 }
 
-Fusion::Fusion(Device& device, const Value& value, std::vector<Value> distances)
-    : device_(&device), left_open_(std::move(distances)) {
-  compile(value);
-}
-
-Fusion::Fusion(const Value& function) { compile(function, 1); }  // A sum waits below it.
-
-Fusion::Fusion(Device& device, const Value& value, Inputs& inputs) : device_(&device), inputs_(inputs) {
-  compile(value);
+void Fusion::leave_open(Device* device, const Value& value, Open& open, int depth) {
+  Fusion fusion(device, open.inputs, &open);
+  if (const std::optional<Product> product = device != nullptr ? as_product(value) : std::nullopt) {
+    const ScalarType type = fusion.pass.type = value.node->type;
+    fusion.attach_leaf(fusion.pass.append(Op::stored, type), value);
+    if (product->scale != 1.0) fusion.pass.then(Op::multiply, number(type, product->scale));
+    fusion.pass.rows = value.rows();
+    fusion.pass.cols = value.cols();
+  } else if (!value.node->lazy && waits(value)) {
+    open.complete = false;
+  } else {
+    fusion.compile(value, depth);
+  }
+  open.stages.push_back(fusion.pass);
+  open.staged.push_back(value);
 }
 
 void Fusion::compile(const Value& value, int depth) {
@@ -165,22 +166,41 @@ void Fusion::emit_pair(Op op, const Value& left, const Value& right, int depth) 
 void Fusion::attach(Step& step, const Value& value) {
   const Node& node = *value.node;
   if (node.op == Op::constant) return step.set_constant(node.type, node.constant);
+  if (open_ != nullptr && node.op == Op::stage) return attach_stage(step, operand_under(value, 0));
+  if (open_ != nullptr && !is_leaf(value)) return attach_stage(step, value);
   if (device_ == nullptr) {
     step.source = Source::distance;
     step.offset = node.constant.as<Index>();
-    complete = complete && node.op == Op::argument && shows_all(value.window, node);
+    open_->complete = open_->complete && node.op == Op::argument && shows_all(value.window, node);
     return;
   }
   if (node.op == Op::argument)
     throw ArgumentError(
         "Metric::custom: a function must be coefficient-wise, and cannot ask for its arguments' values");
   if (node.op == Op::side) return step.set_side(value.window);
-  if (left_open_.empty() || !node.lazy || is_line(value)) return step.set_memory(memory_for(value));
+  if (open_ != nullptr && node.op == Op::distance && !is_line(value)) return attach_leaf(step, value);
+  step.set_memory(memory_for(value));
+}
+
+void Fusion::attach_stage(Step& step, const Value& value) {
+  const std::vector<Value>& staged = open_->staged;
+  const auto known = std::find_if(staged.begin(), staged.end(), [&](const Value& x) {
+    return is_same(value, x) && x.conjugated == value.conjugated;
+  });
+  step.source = Source::stage;
+  step.offset = known - staged.begin();
+  if (known != staged.end()) return;
+  leave_open(device_, value, *open_);
+  step.offset = static_cast<Index>(staged.size()) - 1;
+}
+
+void Fusion::attach_leaf(Step& step, const Value& value) {
+  std::vector<Value>& leaves = open_->leaves;
+  const auto known =
+      std::find_if(leaves.begin(), leaves.end(), [&](const Value& x) { return are_equal_leaves(value, x); });
   step.source = Source::distance;
-  const auto leaf =
-      std::find_if(left_open_.begin(), left_open_.end(), [&](const Value& x) { return is_same(value, x); });
-  step.offset = leaf - left_open_.begin();
-  complete = complete && leaf != left_open_.end();
+  step.offset = known - leaves.begin();
+  if (known == leaves.end()) leaves.push_back(value);
 }
 
 View Fusion::memory_for(const Value& value) {
@@ -197,7 +217,8 @@ Array Fusion::compute_stage(const Value& stage) {
   const Value inner = operand_under(stage, 0);
   if (!inner.node->lazy) return computed(*device_, inner);
   Array result = allocate(*device_, inner.node->type, inner.rows(), inner.cols(), "a tile of a long expression");
-  Fusion fusion(*device_, inner, inputs_);
+  Fusion fusion(device_, inputs_);
+  fusion.compile(inner);
   store(*device_, fusion.pass, result);
   return result;
 }

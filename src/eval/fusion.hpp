@@ -7,11 +7,12 @@
 #include <vector>
 
 #include "src/eval/evaluate.hpp"
+#include "src/ops/stages.hpp"
 
 namespace eigenlift::detail {
 
-/// A step on operands of one shape. If the program would grow too long, an operand is computed first, or if it is lazy,
-/// becomes a stage.
+/// A step on operands of one shape. If the program would grow too long, an operand is computed first, or in a lazy
+/// step, becomes a stage.
 Value make_step(Op op, ScalarType type, Value first, Value second = {}, Value third = {});
 
 /// scale × left × right.
@@ -30,6 +31,9 @@ Value unstored(Value value);
 /// The factors of the least block that has all of a window on a product, unless that has been computed.
 std::optional<Product> pending_block(const Value& product);
 
+/// Whether a value reads a product that has not been computed.
+bool waits(const Value& value);
+
 /// to = product + kept × to, in one call of BLAS.
 void multiply_out(Device& device, const Product& product, double kept, const View& to);
 
@@ -39,37 +43,45 @@ void settle_products(Device& device, const Value& value);
 /// An expression as one pass, with the memory that the pass reads.
 class Fusion {
  public:
+  using Inputs = std::vector<std::pair<Value, Array>>;
+
+  /// The parts of an expression that its kernel computes as it goes.
+  struct Open {
+    std::vector<Value> leaves;  ///< Of Source::distance: windows on distances, and products.
+    Stages stages;
+    std::vector<Value> staged;  ///< What each of those gives.
+    Inputs inputs;
+    bool complete = true;  ///< Otherwise the rest is of no use.
+  };
+
   /// `spare` is the destination, if the expression does not read it. A product or distances can go there instead of to
   /// a temporary.
   Fusion(Device& device, const Value& value, const View* spare = nullptr);
 
-  /// Leaves these distances to the kernel, as Source::distance. The pass is of no use unless it is then `complete`.
-  Fusion(Device& device, const Value& value, std::vector<Value> distances);
+  /// Adds the value to `open` as its last stage. With no device it is a function, such as a custom metric's, which
+  /// must read only constants and arguments. Each Op::argument becomes the Source::distance of its number. `depth`
+  /// values wait below it.
+  static void leave_open(Device* device, const Value& value, Open& open, int depth = 0);
 
-  /// Of a custom metric's function. Each Op::argument becomes Source::distance, with its number as the `offset`. The
-  /// pass is not `complete` if the value reads anything else but constants, or is too long or deep.
-  explicit Fusion(const Value& function);
-
-  bool complete = true;
   Pass pass;
 
  private:
-  using Inputs = std::vector<std::pair<Value, Array>>;
-
-  /// Of a stage, which shares what has been computed for its tile.
-  Fusion(Device& device, const Value& value, Inputs& inputs);
+  /// It shares what has been computed for other stages.
+  Fusion(Device* device, Inputs& inputs, Open* open = nullptr) : device_(device), open_(open), inputs_(inputs) {}
 
   void compile(const Value& value, int depth = 0);
   void emit(const Value& value, int depth);
   void emit_pair(Op op, const Value& left, const Value& right, int depth);
   void attach(Step& step, const Value& value);
+  void attach_stage(Step& step, const Value& value);
+  void attach_leaf(Step& step, const Value& value);
   View memory_for(const Value& value);
   Array compute_stage(const Value& stage);
   bool fits_spare(const Value& value);
 
-  Device* device_ = nullptr;
+  Device* device_;
   const View* spare_ = nullptr;
-  std::vector<Value> left_open_;
+  Open* open_ = nullptr;
   bool lazy_ = false;
   std::optional<Product> product_;
   Value in_spare_;

@@ -1,36 +1,57 @@
 #include "src/eval/lazy.hpp"
 
 #include <algorithm>
+#include <array>
+#include <tuple>
 #include <utility>
 
 #include "eigenlift/core/distance.hpp"
 #include "eigenlift/core/expression.hpp"
-#include "src/eval/fusion.hpp"
 #include "src/eval/placement.hpp"
 #include "src/points/backend.hpp"
-#include "src/points/point_set.hpp"
+#include "src/points/narrow.hpp"
 
 namespace eigenlift::detail {
 
-/// A node's metric, prepared for the device on which it was last used.
+/// A node's metric, prepared for the device on which it was last used. The node holds narrow points as their words.
 class LazyMetric {
  public:
-  explicit LazyMetric(MetricDefinition definition) : definition_(std::move(definition)) {}
+  LazyMetric(MetricDefinition definition, const Operand& x, const Operand& y)
+      : d(x.cols), narrow{x.narrow, y.narrow}, definition_(std::move(definition)) {}
 
   bool is_direct() const { return definition_.direct; }
+
+  /// Tables count as equal only if they are shared.
+  bool operator==(const LazyMetric& other) const {
+    const auto key = [](const LazyMetric& metric) {
+      const MetricDefinition& own = metric.definition_;
+      return std::tuple(metric.d, metric.narrow, own.kind, own.p, bit_cast<std::uint64_t>(own.undefined), own.direct,
+                        own.weights, own.variances, own.factor, own.box, own.custom, own.packed_bits);
+    };
+    return key(*this) == key(other);
+  }
+
+  /// Of some rows of operand k.
+  Array prepared(const Preparation& preparation, std::size_t k, const Value& rows) const {
+    if (narrow[k] != Narrow::none && d > 0)
+      return preparation.prepare(as_floats(resident(preparation.device(), rows), narrow[k], d));
+    const Operand points = operand_of(rows);
+    return preparation.prepare(Argument(points));
+  }
 
   std::shared_ptr<const Preparation> on(Device& device, const Node& node) {
     const std::lock_guard lock(mutex_);
     if (!last_ || last_->device.get() != &device) {
       auto fresh = std::make_shared<Prepared>(
-          Prepared{device.shared_from_this(), {"lazy_cdist", device, definition_, node.type, node.operands[0].cols()}});
-      const Operand x = operand_of(node.operands[0]);
-      const Operand y = operand_of(node.operands[1]);
-      PointSets(fresh->preparation, Argument(x), Argument(y)).estimate(true);
+          Prepared{device.shared_from_this(), {"lazy_cdist", device, definition_, node.type, d}});
+      if (fresh->preparation.needs_estimate()) estimate(fresh->preparation, node);
       last_ = std::move(fresh);
     }
     return {last_, &last_->preparation};
   }
+
+  const Index d;
+  const std::array<Narrow, 2> narrow;
 
  private:
   struct Prepared {
@@ -38,44 +59,46 @@ class LazyMetric {
     Preparation preparation;
   };
 
+  void estimate(Preparation& preparation, const Node& node) const {
+    Device& device = preparation.device();
+    preparation.estimate({node.rows + node.cols, [&](const auto& visit) {
+                            for (std::size_t k = 0; k < 2; ++k) {
+                              const Array points = resident(device, node.operands[k]);
+                              if (narrow[k] == Narrow::none) {
+                                visit(points);
+                              } else {
+                                for_each_widened(points, narrow[k], d, Budget(device).share(Use::candidates),
+                                                 [&](const Array& floats, Index /*first*/) { visit(floats); });
+                              }
+                            }
+                          }});
+  }
+
   const MetricDefinition definition_;
   std::mutex mutex_;
   std::shared_ptr<Prepared> last_;
 };
 
-namespace {
-
 std::shared_ptr<const Preparation> preparation_of(Device& device, const Value& distances) {
   return distances.node->metric->on(device, *distances.node);
 }
 
-/// The prepared points of a block of distances: one for each of its rows, and one for each of its columns.
-struct BlockPoints {
-  std::shared_ptr<const Preparation> preparation;
-  Array down;
-  Array across;
-  bool turned;
+BlockPoints::BlockPoints(Device& device, const Value& distances, const Window& block, bool transposed)
+    : preparation(preparation_of(device, distances)), turned(transposed) {
+  const LazyMetric& metric = *distances.node->metric;
+  const auto& operands = distances.node->operands;
+  const Value x = operands[0].through({block.rows, operands[0].cols(), {block.origin.row, 0}});
+  const Value y = operands[1].through({block.cols, operands[1].cols(), {block.origin.col, 0}});
+  down = metric.prepared(*preparation, 0, x);
+  across = is_same(x, y) ? down : metric.prepared(*preparation, 1, y);
+  if (turned) std::swap(down, across);
+}
 
-  /// `block` is the part of the node.
-  BlockPoints(Device& device, const Value& distances, const Window& block, bool transposed)
-      : preparation(preparation_of(device, distances)), turned(transposed) {
-    const auto& operands = distances.node->operands;
-    const Value x = operands[0].through({block.rows, operands[0].cols(), {block.origin.row, 0}});
-    const Value y = operands[1].through({block.cols, operands[1].cols(), {block.origin.col, 0}});
-    const auto prepared = [&](const Operand& points) { return PointSet(*preparation, Argument(points)).block(); };
-    down = prepared(operand_of(x));
-    across = is_same(x, y) ? down : prepared(operand_of(y));
-    if (turned) std::swap(down, across);
-  }
+BlockPoints::BlockPoints(Device& device, const Value& distances)
+    : BlockPoints(device, distances, distances.window.down.row == 0 ? distances.window.transposed() : distances.window,
+                  distances.window.down.row == 0) {}
 
-  /// Of a window that is not a line.
-  BlockPoints(Device& device, const Value& distances)
-      : BlockPoints(device, distances,
-                    distances.window.down.row == 0 ? distances.window.transposed() : distances.window,
-                    distances.window.down.row == 0) {}
-
-  void compute(const View& to) const { preparation->compute(down, across, to, turned); }
-};
+namespace {
 
 /// The `length` distances from `origin` on, `step` apart, as a column.
 Array compute_line(Device& device, const Value& distances, Cell origin, Cell step, Index length) {
@@ -93,7 +116,7 @@ Array compute_line(Device& device, const Value& distances, Cell origin, Cell ste
 
 /// Points as they are now, and computed only once.
 Value held(const Operand& points) {
-  const Value value = snapshot(points);
+  const Value value = snapshot(words_of(points));
   return value.node->op == Op::stored ? value : store(operand_of(value));
 }
 
@@ -107,13 +130,23 @@ Value lazy_distances(const Operand& x, const Operand& y, const MetricDefinition&
   node.lazy = true;
   node.operands[0] = held(x);
   node.operands[1] = &x == &y ? node.operands[0] : held(y);
-  node.metric = std::make_shared<LazyMetric>(metric);
+  node.metric = std::make_shared<LazyMetric>(metric, x, y);
   const Operation operation("lazy_cdist", [&](Work& work) { work.read(value); });
   preparation_of(operation.device(), value);  // So that an estimate fails here.
   return value;
 }
 
 bool is_direct(const Node& distances) { return distances.metric->is_direct(); }
+
+Index coordinates_of(const Node& distances) { return distances.metric->d; }
+
+bool are_equal_leaves(const Value& a, const Value& b) {
+  const Node& first = *a.node;
+  const Node& second = *b.node;
+  if (first.op != Op::distance || second.op != Op::distance) return is_same(a, b);
+  return is_same(a, {a.node, b.window}) && is_same(first.operands[0], second.operands[0]) &&
+         is_same(first.operands[1], second.operands[1]) && *first.metric == *second.metric;
+}
 
 void compute_distances(Device& device, const Value& distances, const View& to) {
   if (runs_along_rows(to)) return compute_distances(device, distances.transposed(), to.transposed());
@@ -145,7 +178,7 @@ bool shows_tiling(Device& device, const Value& value) {
   return std::any_of(found.begin(), found.end(), [&](const Value& leaf) {
     const Node& node = *leaf.node;
     if (node.op != Op::distance) return node.op == Op::stage && !node.operands[0].node->lazy;  // BLAS follows shapes.
-    return !device.distance().is_direct(preparation_of(device, leaf)->formula(), node.operands[0].cols());
+    return !device.distance().is_direct(preparation_of(device, leaf)->formula(), coordinates_of(node));
   });
 }
 
@@ -155,7 +188,10 @@ TileGrid lazy_tiles(const Budget& budget, Device& device, const Value& value, In
   for (const Value& leaf : lazy_leaves_in(value)) {
     const bool measures = leaf.node->op == Op::distance;
     (measures && is_line(leaf) ? each_point : each_pair) += size_of(leaf.node->type);
-    if (measures) each_point += preparation_of(device, leaf)->bytes_per_point();
+    if (!measures) continue;
+    const LazyMetric& metric = *leaf.node->metric;
+    each_point += preparation_of(device, leaf)->bytes_per_point() +
+                  std::max(widened_bytes(metric.narrow[0], metric.d), widened_bytes(metric.narrow[1], metric.d));
   }
   constexpr Index pairs_per_point = 128;  // So memory grows with the points.
   const Index ample = device.distance().ample_tile();
@@ -167,54 +203,6 @@ TileGrid lazy_tiles(const Budget& budget, Device& device, const Value& value, In
   // Now, since a tile on the diagonal can need less than a later one.
   if (const Budget limit(device); bytes() > limit.left()) limit.refuse("lazy_cdist", bytes());
   return tiles;
-}
-
-namespace {
-
-/// Gives `fused(leaves, pass)` a value as one pass over the distances of some points, if it is one.
-template <class Fused>
-auto in_registers(Device& device, const Value& value, const Fused& fused)
-    -> std::invoke_result_t<Fused, const DistanceLeaves&, Pass&> try {
-  constexpr Index least_results = 64;  // A thread takes a result, so fewer would leave most of the threads idle.
-  const std::vector<Value> distances = wide_lazy_leaves(value);
-  if (distances.empty() || distances.size() > device.distance().most_leaves() || value.cols() < least_results)
-    return {};
-  for (const Value& leaf : distances) {
-    const Node& node = *leaf.node;
-    if (node.op != Op::distance || node.type != distances.front().node->type ||
-        !device.distance().fuses(preparation_of(device, leaf)->formula(), node.type, node.operands[0].cols()))
-      return {};
-  }
-  Fusion fusion(device, value, distances);
-  if (!fusion.complete) return {};
-  std::vector<BlockPoints> held;
-  DistanceLeaves leaves;
-  for (const Value& leaf : distances) {
-    const BlockPoints& points = held.emplace_back(device, leaf);
-    leaves.push_back({points.preparation->formula(), points.down, points.across});
-  }
-  return fused(leaves, fusion.pass);
-} catch (const Shortage&) {
-  throw;  // Tiles round in another order, which only the limit may choose.
-} catch (const OutOfMemory&) {
-  return {};  // Tiles make do with less.
-}
-
-}  // namespace
-
-bool reduce_in_registers(Device& device, const Value& value, const Ending& ending) {
-  return in_registers(device, value, [&](const DistanceLeaves& leaves, Pass& pass) {
-    pass.end_with(ending);
-    return device.distance().reduce(leaves, pass);
-  });
-}
-
-std::optional<Array> multiply_in_registers(Device& device, const Value& a, const Value& b, Summand summand,
-                                           const View& origins) {
-  const Operand rows = operand_of(b);
-  return in_registers(device, a.transposed(), [&](const DistanceLeaves& leaves, const Pass& pass) {
-    return device.distance().multiply(leaves, pass, {Argument(rows), summand, origins});
-  });
 }
 
 }  // namespace eigenlift::detail

@@ -5,6 +5,7 @@
 #include "eigenlift/core/expression.hpp"
 #include "src/dense/backend.hpp"
 #include "src/eval/fusion.hpp"
+#include "src/eval/in_registers.hpp"
 #include "src/eval/lazy.hpp"
 #include "src/ops/reducers.hpp"
 
@@ -114,7 +115,8 @@ void multiply_lazily(Device& device, Number alpha, const Value& a, const Value& 
   const auto pairs = [](const Value& x) { return x.node->lazy ? x.rows() * x.cols() : 0; };
   if (pairs(b) > pairs(a)) return multiply_lazily(device, alpha, b.transposed(), a.transposed(), beta, to.transposed());
   for (const Value* factor : {&a, &b}) settle_products(device, *factor);
-  std::optional<Array> product = b.node->lazy ? std::nullopt : multiply_in_registers(device, a, b);
+  const Operand factor = operand_of(b);
+  std::optional<Array> product = b.node->lazy ? std::nullopt : multiply_in_registers(device, a, {Argument(factor)});
   if (!product) product = multiply_by_columns(device, a, b);
   if (product) return add_scaled(device, alpha, *product, beta, to);
 

@@ -64,7 +64,7 @@ void Work::read(const Value& value) {
     times_.device += transfer_time(node.type, size, false);
     from_host_ = true;
   } else if (node.op == Op::distance) {
-    measure(node.type, size, node.operands[0].cols(), is_direct(node));
+    measure(node.type, size, coordinates_of(node), is_direct(node));
     for (int k = 0; k < 2; ++k) need(node.operands[k], false);
   } else if (node.op == Op::stage) {
     if (stages_.insert(node.operands[0].node.get()).second) read(operand_under(value, 0));

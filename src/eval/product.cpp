@@ -121,7 +121,8 @@ bool is_lazy_matrix(const Operand& x) { return is_lazy(x) && x.rows > 1 && x.col
 
 bool is_step(const Value& value) { return value.node && !is_leaf({value.node, value.window}); }
 
-/// Whether a value reads a product that has not been computed.
+}  // namespace
+
 bool waits(const Value& value) {
   if (!value.node) return false;
   Node& node = *value.node;
@@ -130,8 +131,6 @@ bool waits(const Value& value) {
   const std::lock_guard lock(node.mutex);
   return node.operands[0].node != nullptr;
 }
-
-}  // namespace
 
 void check_inner_sizes(const char* function, const Operand& a, const Operand& b) {
   if (a.cols != b.rows)

@@ -15,10 +15,12 @@ EIGENLIFT_HOST_DEVICE double log_of_gap(double a, double b) {
 template <class Term>
 EIGENLIFT_HOST_DEVICE double log_of_sum(Index d, Term log_of_term) {
   double most = -Format<double>::infinity;
+  EIGENLIFT_ROLLED
   for (Index k = 0; k < d && !std::isnan(most); ++k) most = larger(log_of_term(k), most);
   if (!(magnitude(most) <= Format<double>::largest)) return most;
   double sum = 0;
   double part = 0;
+  EIGENLIFT_ROLLED
   for (Index k = 0; k < d; ++k) {
     part += exp2(log_of_term(k) - most);
     carry(sum, part);
@@ -64,22 +66,25 @@ struct PowerSum : Summed<T> {
     return log_of_sum(x.size, [&](Index k) { return weights.log(k) + p * log_of_gap(x[k], y[k]); });
   }
 
-  /// The p-norm of x − y in double, from the ratios to its largest coordinate.
+  /// The p-norm of x − y in double, from the ratios to its largest coordinate. With `Squares`, p is 2.
+  template <bool Squares = false>
   EIGENLIFT_HOST_DEVICE double scaled_norm(Point<T> x, Point<T> y) const {
     const auto difference = [&](Index k) { return magnitude(double{x[k]} - double{y[k]}); };
     double most = 0;
+    EIGENLIFT_ROLLED
     for (Index k = 0; k < x.size; ++k) most = larger_magnitude(most, difference(k));
     if (!(most > 0 && most <= Format<double>::largest)) return most;
     // A ratio can underflow and still count when p is small, so the general case takes logarithms first.
     const double log_most = log2(most);
     double sum = 0;
     double part = 0;
+    EIGENLIFT_ROLLED
     for (Index k = 0; k < x.size; ++k) {
       const double ratio = difference(k) / most;
-      part += p == 2 ? ratio * ratio : exp2(p * (log2(difference(k)) - log_most));
+      part += Squares ? ratio * ratio : exp2(p * (log2(difference(k)) - log_most));
       carry(sum, part);
     }
-    if (p == 2) return most * sqrt(sum);
+    if (Squares) return most * sqrt(sum);
     const double half = exp2(log2(sum) / p / 2);  // The whole root may overflow where the product does not.
     return half < 1e150 ? most * (half * half) : most * half * half;
   }
@@ -94,7 +99,7 @@ struct SquaredEuclidean : PowerSum<T> {
   explicit SquaredEuclidean(Index d) : PowerSum<T>(2, d) {}
   EIGENLIFT_HOST_DEVICE void step(T& sum, T x, T y) const { add_product(sum, x - y, x - y); }
   EIGENLIFT_HOST_DEVICE T redo(Point<T> x, Point<T> y) const {
-    const double norm = this->scaled_norm(x, y);
+    const double norm = this->template scaled_norm<true>(x, y);
     return T(norm * norm);
   }
   /// A sum near either end of the range may be redone, and so come out on the other side of the distance.
@@ -107,7 +112,7 @@ struct SquaredEuclidean : PowerSum<T> {
 template <class T>
 struct Euclidean : SquaredEuclidean<T> {
   using SquaredEuclidean<T>::SquaredEuclidean;
-  using PowerSum<T>::redo;
+  EIGENLIFT_HOST_DEVICE T redo(Point<T> x, Point<T> y) const { return T(this->template scaled_norm<true>(x, y)); }
   EIGENLIFT_HOST_DEVICE T finish(T sum) const { return square_root(sum); }
   /// A root rounds to at most r if its square is at most r times the number after r (Tuckerman).
   EIGENLIFT_HOST_DEVICE T ceiling(T distance) const {

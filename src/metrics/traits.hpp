@@ -3,7 +3,7 @@
 
 #include <limits>
 
-#include "eigenlift/core/metric.hpp"
+#include "eigenlift/core/metric_spec.hpp"
 
 namespace eigenlift::detail {
 

@@ -56,6 +56,8 @@ struct Call {
   Index y_rows;
   Index cols;
   ScalarType type;
+  Narrow narrow;
+  bool counts_bits;
   std::optional<Index> k;
   mpi::Options options;
 
@@ -69,16 +71,31 @@ struct Call {
   MetricName metric;
 };
 
+/// Of the points that travel.
+std::string_view scalar_of(const Call& call) {
+  // clang-format off
+  switch (call.narrow) {
+    case Narrow::uint8:    return "uint8_t";
+    case Narrow::int8:     return "int8_t";
+    case Narrow::half:     return "half";
+    case Narrow::bfloat16: return "bfloat16";
+    case Narrow::bit:      return "bits";
+    case Narrow::none:     break;
+  }
+  // clang-format on
+  return call.counts_bits ? "bits on both sides" : call.type == ScalarType::float32 ? "float" : "double";
+}
+
 void check_same(const char* function, int rank, const Call& ours, const Call& first) {
   const auto differs = [&](const char* what, const auto& here, const auto& there) {
     return message(function, ": ", what, " is ", here, " on rank ", rank, " but ", there,
                    " on rank 0, and must be the same on all");
   };
   const auto function_of = [](const Call& call) { return call.k ? "knn" : "cdist"; };
-  const auto scalar_of = [](const Call& call) { return call.type == ScalarType::float32 ? "float" : "double"; };
   if (ours.k.has_value() != first.k.has_value())
     throw ArgumentError(differs("the function", function_of(ours), function_of(first)));
-  if (ours.type != first.type) throw ArgumentError(differs("the scalar type", scalar_of(ours), scalar_of(first)));
+  if (scalar_of(ours) != scalar_of(first))
+    throw ArgumentError(differs("the scalar type", scalar_of(ours), scalar_of(first)));
   if (ours.cols != first.cols) throw ShapeError(differs("the number of columns", ours.cols, first.cols));
   if (ours.k != first.k) throw ArgumentError(differs("k", ours.k.value_or(0), first.k.value_or(0)));
   if (std::string_view(ours.metric.text) != first.metric.text)
@@ -99,26 +116,27 @@ void check_same(const char* function, int rank, const Call& ours, const Call& fi
 
 }  // namespace
 
-Partition gather_partition(Team& team, const Operand& x, const Operand& y, std::optional<Index> k, const Metric& metric,
-                           const mpi::Options& options) {
+Partition gather_partition(Team& team, const Operand& x, const Operand& y, std::optional<Index> k,
+                           const MetricDefinition& metric, const mpi::Options& options) {
   if (options.block_bytes == 0 || options.message_bytes == 0)
     throw ArgumentError(message(team.function(), ": block_bytes is ", options.block_bytes, " and message_bytes is ",
                                 options.message_bytes, ", but both must be positive"));
-  const MetricDefinition& spec = spec_of(metric);
   Call ours{x.rows,
             y.rows,
-            y.cols,
+            metric.packed_bits > 0 ? metric.packed_bits : y.cols,
             y.type,
+            y.narrow,
+            metric.packed_bits > 0,
             k,
             options,
-            spec.direct,
-            identity_of(spec.undefined),
-            digest_of(spec.weights),
-            digest_of(spec.variances),
-            digest_of(spec.factor),
-            digest_of(spec.box),
-            digest_of(spec.custom),
-            name_of(spec)};
+            metric.direct,
+            identity_of(metric.undefined),
+            digest_of(metric.weights),
+            digest_of(metric.variances),
+            digest_of(metric.factor),
+            digest_of(metric.box),
+            digest_of(metric.custom),
+            name_of(metric)};
   const std::vector<Call> calls = team.gather(ours);
   check_same(team.function(), team.rank(), ours, calls.front());
 

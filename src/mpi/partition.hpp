@@ -21,7 +21,7 @@ struct Partition {
 
 /// Collective, for arguments that have passed `check_coordinates`. `k` is that of a search. Throws ShapeError or
 /// ArgumentError on a rank whose call differs from rank 0's in more than its points.
-Partition gather_partition(Team& team, const Operand& x, const Operand& y, std::optional<Index> k, const Metric& metric,
-                           const mpi::Options& options);
+Partition gather_partition(Team& team, const Operand& x, const Operand& y, std::optional<Index> k,
+                           const MetricDefinition& metric, const mpi::Options& options);
 
 }  // namespace eigenlift::detail

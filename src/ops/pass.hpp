@@ -9,8 +9,8 @@ namespace eigenlift::detail {
 struct Accumulator;
 
 /// Where a step finds the operand that is not the previous step's result. Only a kernel that computes distances as it
-/// goes is given Source::distance.
-enum class Source : unsigned char { none, memory, constant, side, stack, distance };
+/// goes is given Source::distance, and only one that is compiled for its program Source::stage.
+enum class Source : unsigned char { none, memory, constant, side, stack, distance, stage };
 
 /// A quantity that is linear in a coefficient's row and column.
 struct Strides {
@@ -28,7 +28,7 @@ struct Step {
   ScalarType stored;  ///< What Source::memory holds, or what Op::cast gives.
   union {
     const void* data;  ///< Of Source::memory, at coefficient (0, 0).
-    Index offset;      ///< Of Source::side: column − row there.
+    Index offset;      ///< Of Source::side: column − row there. Of a distance or a stage, its number.
   };
   union {
     Strides strides;

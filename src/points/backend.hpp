@@ -7,7 +7,7 @@
 #include "eigenlift/core/window.hpp"
 #include "src/metrics/formula.hpp"
 #include "src/ops/input.hpp"
-#include "src/points/summand.hpp"
+#include "src/ops/stages.hpp"
 
 namespace eigenlift::detail {
 
@@ -30,20 +30,33 @@ struct DistanceJob {
 /// By the back end's kernels, or for a custom metric that has none, by its interpreter.
 void compute_pairs(Device& device, const DistanceJob& job);
 
-/// What a pass reads as Source::distance: that between point `row` of x and point `col` of y. A step's `offset` is the
-/// number of its leaf.
+/// What a pass reads as Source::distance: that between point `row` of x and point `col` of y.
 struct DistanceLeaf {
   Formula metric;
   View x;
   View y;
+  bool is_product = false;  ///< It is x·y instead, and the metric is not read.
 };
-using DistanceLeaves = std::vector<DistanceLeaf>;
 
-/// What a pass's values multiply before they are summed down each column. It has their type.
+/// A matrix that is a formula over the pairs of some points.
+struct PairFormula {
+  std::vector<DistanceLeaf> leaves;
+  Stages stages;
+
+  const Pass& pass() const { return stages.back(); }
+  /// Whether an interpreter can run it.
+  bool is_plain() const { return stages.size() == 1 && leaves.size() == 1; }
+};
+
+/// What a formula's values multiply before they are summed down each column. It has their type.
 struct Factor {
-  const Input& rows;  ///< One for each of the pass's.
-  Summand summand = Summand::row;
-  View origins = {};  ///< For differences, a row for each column of the pass.
+  const Input& rows;  ///< One for each of the formula's.
+
+  /// If there is one, it is a function that takes the place of each entry of `rows`. Its arguments are that coordinate
+  /// of the column's origin, the entry, the pair's first leaf, and the coordinate's parameter.
+  Stages slope = {};
+  View origins = {};     ///< A row for each column of the formula.
+  View parameters = {};  ///< A row, if the slope reads it.
 };
 
 /// Sums over points, from which their means and covariances follow. With u a coordinate times its scale, less its
@@ -70,16 +83,15 @@ class DistanceBackend {
 
   /// Whether `reduce` has kernels for a metric on points of this type and d prepared coordinates.
   virtual bool fuses(const Formula& /*metric*/, ScalarType /*type*/, Index /*d*/) const { return false; }
-  /// Of one pass.
-  virtual std::size_t most_leaves() const { return 1; }
+  /// Whether it takes formulas that are not plain, and factors with a slope.
+  virtual bool compiles() const { return false; }
 
-  /// Runs a reduction, and stores no distance. Returns false, having written nothing, if tiles would serve better.
-  /// Throws OutOfMemory.
-  virtual bool reduce(const DistanceLeaves& /*leaves*/, const Pass& /*pass*/) { return false; }
+  /// Runs the reduction that ends a formula, and stores no distance. Returns false, having written nothing, if tiles
+  /// would serve better. Throws OutOfMemory.
+  virtual bool reduce(const PairFormula& /*formula*/) { return false; }
 
-  /// The transpose of such a pass's values times a factor, in double. Null if reductions or tiles would serve better.
-  virtual std::optional<Array> multiply(const DistanceLeaves& /*leaves*/, const Pass& /*pass*/,
-                                        const Factor& /*factor*/) {
+  /// The transpose of a formula's values times a factor, in double. Null if reductions or tiles would serve better.
+  virtual std::optional<Array> multiply(const PairFormula& /*formula*/, const Factor& /*factor*/) {
     return std::nullopt;
   }
 
@@ -88,7 +100,7 @@ class DistanceBackend {
   /// Adds each part of a sum to its total, as a metric's `fold` does.
   virtual void fold(const View& totals, const View& parts) = 0;
 
-  /// Both have adjacent rows.
+  /// Both have adjacent rows, or both are contiguous by rows. `points` has a column for each scalar of the words.
   virtual void widen(const View& words, Narrow narrow, const View& points) = 0;
 
   // The steps of a Preparation.

@@ -15,9 +15,8 @@ class Footprint {
   Footprint(const InputShape& points, const Preparation& preparation) : rows_(points.rows) {
     using Where = InputShape::Where;
     const Index raw = points.where == Where::stored ? 0 : checked_product(points.cols, size_of(points.type), "a point");
-    const bool narrow = points.narrow != Narrow::none;
-    const Index sent = narrow ? 4 * divide_up(points.cols, per_word(points.narrow)) : raw;
-    whole_ = raw + preparation.bytes_per_point() + (narrow ? sent : 0);
+    const Index sent = points.narrow == Narrow::none ? raw : 4 * words_for(points.narrow, points.cols);
+    whole_ = sent + widened_bytes(points.narrow, points.cols) + preparation.bytes_per_point();
     streamed_ = whole_ + (points.where == Where::host ? sent : 0);
   }
 

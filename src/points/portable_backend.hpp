@@ -6,6 +6,7 @@
 #include "src/metrics/wrapped.hpp"
 #include "src/points/backend.hpp"
 #include "src/points/condensed.hpp"
+#include "src/points/narrow.hpp"
 #include "src/points/widen_kernel.hpp"
 #include "src/runtime/kernels.hpp"
 
@@ -19,7 +20,10 @@ class PortableDistance : public DistanceBackend {
 
   void widen(const View& words, Narrow narrow, const View& points) override {
     const auto run = [&](auto tag) {
-      launcher_.for_each({points.rows, points.cols, 1, 0.25}, WidenKernel<decltype(tag)::value>(words, points));
+      constexpr Narrow from = decltype(tag)::value;
+      const auto launch = [&](const auto& kernel) { launcher_.for_each(kernel.extent(words), kernel); };
+      is_by_rows(words) ? launch(WidenKernel<from, true>(words, points))
+                        : launch(WidenKernel<from, false>(words, points));
     };
     switch (narrow) {
       case Narrow::uint8:
@@ -30,6 +34,8 @@ class PortableDistance : public DistanceBackend {
         return run(std::integral_constant<Narrow, Narrow::half>());
       case Narrow::bfloat16:
         return run(std::integral_constant<Narrow, Narrow::bfloat16>());
+      case Narrow::bit:
+        return run(std::integral_constant<Narrow, Narrow::bit>());
       case Narrow::none:
         return;
     }

@@ -48,6 +48,27 @@ void check_coordinates(const char* function, const InputShape& x, const InputSha
     throw ShapeError(message(function, ": a boolean metric in float counts below 2^31", against_points()));
 }
 
+Array allocate_points(Device& device, ScalarType type, Index rows, Index cols, bool row_major, Index count) {
+  Array points = allocate(device, type, row_major ? cols : rows, row_major ? rows : cols, "the points", count);
+  if (count == 1) points.batch_stride = 0;
+  return row_major ? points.showing(points.transposed()) : points;
+}
+
+Array joined(const std::vector<Array>& parts, Index cols, bool row_major) {
+  const Array& first = parts.front();
+  if (parts.size() == 1 && (row_major ? first.transposed() : View(first)).contiguous()) return first;
+  Index rows = 0;
+  for (const Array& part : parts) rows += part.rows;
+  Array all = allocate_points(first.device(), first.type, rows, cols, row_major);
+  Index row = 0;
+  for (const Array& part : parts) {
+    copy(first.device(), part.block(0, 0, part.rows, cols), all.block(row, 0, part.rows, cols));
+    row += part.rows;
+  }
+  all.cols = first.cols;
+  return all;
+}
+
 Preparation::Preparation(const char* function, Device& device, const MetricDefinition& metric, ScalarType type, Index d)
     : function_(function),
       device_(device),
@@ -225,14 +246,6 @@ Index Preparation::width() const {
   return form_ == Form::as_given || form_ == Form::constant ? 0 : d_;
 }
 
-Array Preparation::allocate_points(Index rows, Index cols, Index count, bool row_major) const {
-  constexpr const char* purpose = "the prepared points";
-  Array points = row_major ? allocate(device_, type_, cols, rows, purpose, count)
-                           : allocate(device_, type_, rows, cols, purpose, count);
-  if (count == 1) points.batch_stride = 0;
-  return row_major ? points.showing(points.transposed()) : points;
-}
-
 void Preparation::normalize(const Array& points) const {
   device_.distance().normalize({points.data, type_, points.rows * points.count, d_, d_, 1}, traits_.form,
                                static_cast<const double*>(values_.data));
@@ -243,8 +256,8 @@ Array Preparation::prepare(const Array& points) const {
   if (form_ == Form::constant) return values_.showing({values_.data, type_, points.rows, 1, 0, 0, points.count});
 
   DistanceBackend& backend = device_.distance();
-  Array prepared =
-      allocate_points(points.rows, width(), points.count, form_ == Form::normalized || form_ == Form::whitened);
+  Array prepared = allocate_points(device_, type_, points.rows, width(),
+                                   form_ == Form::normalized || form_ == Form::whitened, points.count);
   if (form_ == Form::packed || form_ == Form::counted) {
     prepared.cols -= 1;
     form_ == Form::packed ? backend.pack(points, prepared) : copy(device_, points, prepared);
@@ -271,28 +284,17 @@ Array Preparation::prepare(const Array& points) const {
 
 Array Preparation::prepare(const Input& points) const {
   if (form_ != Form::normalized || columns_.buffer) return prepare(points.whole(device_));
-  Array prepared = allocate_points(points.rows, width(), points.count, true);
+  Array prepared = allocate_points(device_, type_, points.rows, width(), true, points.count);
   points.write(device_, prepared, false);
   normalize(prepared);
   return prepared;
 }
 
 Array Preparation::join(const std::vector<Array>& parts, bool row_major) const {
+  if (form_ != Form::constant) return joined(parts, std::max(width(), parts.front().cols), row_major);
   Index rows = 0;
   for (const Array& part : parts) rows += part.rows;
-  const Array& first = parts.front();
-  if (form_ == Form::constant) return values_.showing({values_.data, type_, rows, 1, 0, 0});
-  if (parts.size() == 1 && (row_major ? first.transposed() : View(first)).contiguous()) return first;
-
-  const Index cols = std::max(width(), first.cols);
-  Array joined = allocate_points(rows, cols, 1, row_major);
-  Index row = 0;
-  for (const Array& part : parts) {
-    copy(device_, part.block(0, 0, part.rows, cols), joined.block(row, 0, part.rows, cols));
-    row += part.rows;
-  }
-  joined.cols = first.cols;
-  return joined;
+  return values_.showing({values_.data, type_, rows, 1, 0, 0});
 }
 
 void Preparation::compute(const View& x, const View& y, const View& out, bool swapped) const {

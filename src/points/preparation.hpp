@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "eigenlift/core/metric.hpp"
 #include "src/metrics/formula.hpp"
 #include "src/ops/input.hpp"
 #include "src/points/spread.hpp"
@@ -14,6 +15,13 @@ namespace eigenlift::detail {
 void check_coordinates(const char* function, const InputShape& x, const InputShape& y, const MetricDefinition& metric,
                        const char* x_name = "X", const char* y_name = "Y");
 
+/// Uninitialized.
+Array allocate_points(Device& device, ScalarType type, Index rows, Index cols, bool row_major, Index count = 1);
+
+/// The first `cols` columns of some points, one part after another, in one storage order. One part that is so already
+/// is not copied.
+Array joined(const std::vector<Array>& parts, Index cols, bool row_major);
+
 /// A metric made ready for points of one scalar type and d coordinates. A point's prepared form depends on that point
 /// alone, so any block may be prepared at any time. Prepared points may have more columns than their view shows: cut
 /// them by rows, and to move points elsewhere move them as they came.
@@ -24,8 +32,6 @@ class Preparation {
 
   /// Whether V or VI is to come from the data. Then `estimate` comes before the members below it.
   bool needs_estimate() const { return needs_estimate_; }
-  /// Whether there is nothing to estimate or prepare.
-  bool leaves_as_given() const { return form_ == Form::as_given && !needs_estimate_; }
   /// The memory that `estimate` takes while it runs.
   Index estimate_workspace() const {
     return needs_estimate_ ? spread_workspace(device_, d_, traits_.form == PointForm::whitened) : 0;
@@ -48,9 +54,7 @@ class Preparation {
   /// The same for an argument, with no second copy if it can be prepared in place.
   Array prepare(const Input& points) const;
 
-  /// Uninitialized.
-  Array allocate_points(Index rows, Index cols, Index count, bool row_major) const;
-  /// Prepared points one after another, in one storage order. One part that is so already is not copied.
+  /// As `joined`, for prepared points.
   Array join(const std::vector<Array>& parts, bool row_major) const;
 
   /// The distances between prepared points, into device memory of any layout. With `swapped`, they are from y to x.

@@ -8,21 +8,45 @@
 
 namespace eigenlift::detail {
 
-template <Narrow From>
+/// A call takes a word. `ByRows` the words form one long column, and a call takes enough for a vector of floats.
+template <Narrow From, bool ByRows>
 class WidenKernel {
  public:
-  WidenKernel(const View& words, const View& points) : words_(words), points_(points) {}
+  WidenKernel(const View& words, const View& points) : words_(words), points_(points), size_(words.size()) {}
+
+  static Extent extent(const View& words) {
+    return {ByRows ? divide_up(words.size(), taken) : words.rows, ByRows ? 1 : words.cols, 1, 0.25 * each * taken};
+  }
 
   EIGENLIFT_HOST_DEVICE void operator()(Index i, Index j, Index /*member*/) const {
-    const auto word = bit_cast<std::uint32_t>(words_.data[i + j / each * words_.col_stride]);
-    points_.data[i + j * points_.col_stride] = lowest_of(word >> static_cast<unsigned>(j % each * (32 / each)));
+    Floats floats;
+    EIGENLIFT_UNROLL
+    for (unsigned e = 0; e < each * taken; ++e) {
+      const Index place = ByRows ? smaller(i * taken + e / each, size_ - 1) : i + j * words_.col_stride;
+      const unsigned shift = From == Narrow::bit ? e ^ 7U : e % each * (32 / each);
+      floats.values[e] = lowest_of(bit_cast<std::uint32_t>(words_.data[place]) >> shift);
+      if constexpr (!ByRows) points_.data[i + (j * each + e) * points_.col_stride] = floats.values[e];
+    }
+    if constexpr (ByRows) {
+      if ((i + 1) * taken <= size_) {
+        reinterpret_cast<Floats*>(points_.data)[i] = floats;
+      } else {
+        for (unsigned e = 0; e < each; ++e) points_.data[i * taken * each + e] = floats.values[e];
+      }
+    }
   }
 
  private:
-  static constexpr int each = per_word(From);
+  static constexpr unsigned each = per_word(From);
+  static constexpr unsigned taken = ByRows && each == 2 ? 2 : 1;
+  struct alignas(16) Floats {
+    float values[each * taken];
+  };
 
   static EIGENLIFT_HOST_DEVICE float lowest_of(std::uint32_t word) {
-    if constexpr (From == Narrow::uint8) {
+    if constexpr (From == Narrow::bit) {
+      return static_cast<float>(static_cast<int>(word & 1));
+    } else if constexpr (From == Narrow::uint8) {
       return static_cast<float>(static_cast<int>(word & 0xff));
     } else if constexpr (From == Narrow::int8) {
       return static_cast<float>(static_cast<int>((word & 0xff) ^ 0x80) - 0x80);
@@ -43,6 +67,7 @@ class WidenKernel {
 
   Strided<const float> words_;
   Strided<float> points_;
+  Index size_;
 };
 
 }  // namespace eigenlift::detail

@@ -32,6 +32,13 @@
 #define EIGENLIFT_UNROLL _Pragma("GCC unroll 16")
 #endif
 
+// Keeps a GPU's compiler from unrolling a loop that seldom runs, which would take much of its time.
+#ifdef __CUDA_ARCH__
+#define EIGENLIFT_ROLLED _Pragma("unroll 1")
+#else
+#define EIGENLIFT_ROLLED
+#endif
+
 namespace eigenlift::detail {
 
 template <class T>

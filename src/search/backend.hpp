@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "src/points/backend.hpp"
 #include "src/runtime/array.hpp"
 #include "src/runtime/budget.hpp"
 #include "src/search/ranking.hpp"
@@ -62,6 +63,10 @@ class SearchBackend {
 
   /// By direct distances. Throws OutOfMemory if the limit leaves no workspace for even one query.
   virtual void nearest(const NeighborJob& job) = 0;
+
+  /// Does a job whose distances are the columns of a formula, in one kernel. Returns false, having written nothing, if
+  /// tiles would serve better. Throws OutOfMemory.
+  virtual bool select(const PairFormula& /*formula*/, const NeighborJob& /*job*/) { return false; }
 
   /// Offers the heaps a job's distances to its points from `first_point` on. Those from 0 on find the heaps empty.
   virtual void sift(const View& distances, Index first_point, const Heaps& heaps, const NeighborJob& job) = 0;

@@ -29,7 +29,8 @@ PointIndex::PointIndex(Device& device, const MetricDefinition& metric, const Inp
     : device_(device.shared_from_this()),
       preparation_(std::make_shared<Preparation>("NeighborIndex", device, metric, points.type, points.cols)),
       dimensions_(points.cols) {
-  if (points.cols > BoxTree::most_d && preparation_->leaves_as_given()) narrow_ = points.narrow;
+  constexpr Index most_d_as_floats = 8;
+  if (points.cols > most_d_as_floats) narrow_ = points.narrow;
   append(points, preparation_->needs_estimate());
 }
 
@@ -45,9 +46,9 @@ PointIndex::PointIndex(const PointIndex& before, const Input& points) : PointInd
 
 void PointIndex::append(const Input& points, bool estimates) {
   if (points.rows > most_neighbor_points - size_) throw ShapeError("NeighborIndex: it takes at most 2^39 points");
-  if (narrow_ != Narrow::none) return append_words(points);
-  const bool row_major = device_->search().packs(preparation_->formula(), points.type, points.cols);
-  Array own = preparation_->allocate_points(points.rows, points.cols, 1, row_major);
+  if (narrow_ != Narrow::none) return append_words(points, estimates);
+  const bool row_major = is_read_by_rows(points);
+  Array own = allocate_points(*device_, points.type, points.rows, points.cols, row_major);
   if (!own.empty()) points.write(*device_, own, false);
   if (estimates)
     preparation_->estimate({own.rows, [&](const auto& visit) {
@@ -56,45 +57,60 @@ void PointIndex::append(const Input& points, bool estimates) {
   if (points.rows == 0) return;
 
   Array prepared = preparation_->prepare(std::exchange(own, {}));
-  const Array joined = preparation_->join(take_parts(blocks_, std::move(prepared)), row_major);
+  const Array all = preparation_->join(take_parts(blocks_, std::move(prepared)), row_major);
   size_ += points.rows;
-  within_free_memory(*device_, 4 * joined.bytes(), [&](const Budget& budget) {
-    blocks_.emplace_back(*device_, preparation_->formula(), joined, size_ - joined.rows, std::nullopt, budget);
+  within_free_memory(*device_, 4 * all.bytes(), [&](const Budget& budget) {
+    blocks_.emplace_back(*device_, preparation_->formula(), all, size_ - all.rows, std::nullopt, budget);
   });
 }
 
-void PointIndex::append_words(const Input& points) {
-  if (points.rows == 0) return;
-  const std::vector<Array> parts = take_parts(words_, upload_words(*device_, points));
-  words_.push_back(preparation_->join(parts, false));
-  size_ += points.rows;
+void PointIndex::append_words(const Input& points, bool estimates) {
+  if (points.rows > 0) {
+    const std::vector<Array> parts = take_parts(words_, upload_words(*device_, points));
+    words_.push_back(joined(parts, parts.back().cols, is_read_by_rows(points)));
+    size_ += points.rows;
+  }
+  if (!estimates) return;
+  const Index bytes = std::min(ample_floats(), Budget(*device_).share(Use::candidates));
+  preparation_->estimate({size_, [&](const auto& visit) {
+                            visit_floats(bytes, [&](const Array& floats, Index /*first*/) { visit(floats); });
+                          }});
 }
 
-void PointIndex::visit_words(const View& queries, Index first_query, Index height, const Budget& budget,
-                             const SearchVisitor& visit) const {
+bool PointIndex::is_read_by_rows(const InputShape& points) const {
+  return device_->search().packs(preparation_->formula(), points.type, points.cols);
+}
+
+Index PointIndex::ample_floats() const { return 2 * device_->distance().ample_tile() * Index{sizeof(float)}; }
+
+void PointIndex::visit_floats(Index bytes, const std::function<void(const Array&, Index)>& visit) const {
   Index first = 0;
   for (const Array& words : words_) {
-    for (Index row = 0; row < words.rows; row += height) {
-      const Array part = words.showing(rows_of(words, row, std::min(height, words.rows - row)));
-      const Array points = as_floats(part, narrow_, dimensions_);
-      visit(queries, first_query, {*device_, preparation_->formula(), points, first + row, Workload{0, 1}, budget});
-    }
+    for_each_widened(words, narrow_, dimensions_, bytes,
+                     [&](const Array& floats, Index row) { visit(floats, first + row); });
     first += words.rows;
   }
 }
 
 SearchSides PointIndex::sides(const Input& queries) const {
   const InputShape held{queries.type, 1, dimensions_, InputShape::Where::stored};
-  const Index wide_point = narrow_ == Narrow::none ? 0 : dimensions_ * size_of(queries.type);
-  const Index ample = std::min(size_ * wide_point, 2 * device_->distance().ample_tile() * size_of(queries.type));
-  const auto cut = [=, &queries](const Budget& budget, Index reserved, Index /*k*/) -> Meeting {
+  const Index wide_point =
+      narrow_ == Narrow::none ? 0 : widened_bytes(narrow_, dimensions_) + preparation_->bytes_per_point();
+  const Index ample = std::min(size_ * wide_point, ample_floats());
+  const auto cut = [=, &queries](const Budget& budget, Index reserved, Index k) -> Meeting {
     const Index wide = std::max(wide_point, std::min(ample, (budget.left() - reserved) / 2));
     const Index height = block_heights(*preparation_, queries, held, budget, reserved + wide).row;
     return [=, set = std::make_shared<PointSet>(*preparation_, queries, height)](const SearchVisitor& visit) {
       for (Index first = 0; first < set->rows(); first += set->height()) {
         const Array prepared = set->block(first);
         for (const PointBlock& block : blocks_) visit(prepared, first, block);
-        if (wide_point > 0) visit_words(prepared, first, wide / wide_point, budget, visit);
+        if (wide_point == 0) continue;
+        visit_floats(wide / wide_point * widened_bytes(narrow_, dimensions_),
+                     [&](const Array& floats, Index first_index) {
+                       visit(prepared, first,
+                             {*device_, preparation_->formula(), preparation_->prepare(floats), first_index,
+                              Workload{prepared.rows, k}, budget});
+                     });
       }
     };
   };

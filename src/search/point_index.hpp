@@ -28,10 +28,12 @@ class PointIndex {
 
  private:
   void append(const Input& points, bool estimates);
-  void append_words(const Input& points);
-  /// Lets some queries meet the narrow points, which become floats `height` rows at a time.
-  void visit_words(const View& queries, Index first_query, Index height, const Budget& budget,
-                   const SearchVisitor& visit) const;
+  void append_words(const Input& points, bool estimates);
+  bool is_read_by_rows(const InputShape& points) const;
+  /// The bytes of floats that narrow points become at a time, if the budget allows.
+  Index ample_floats() const;
+  /// Calls `visit(points, first_index)` for the narrow points, as `for_each_widened` does.
+  void visit_floats(Index bytes, const std::function<void(const Array&, Index)>& visit) const;
 
   std::shared_ptr<Device> device_;
   std::shared_ptr<Preparation> preparation_;
@@ -39,7 +41,7 @@ class PointIndex {
   Index size_ = 0;
   std::vector<PointBlock> blocks_;
 
-  /// Narrow points stay so, in place of the blocks, if they would need neither preparing nor a tree.
+  /// Narrow points stay so, in place of the blocks, unless they are so short that they are likely to need a tree.
   Narrow narrow_ = Narrow::none;
   std::vector<Array> words_;
 };

@@ -1,22 +1,20 @@
-// How both back ends rank neighbors, and the order in which they look at points.
+// How both back ends rank neighbors.
 #pragma once
 
 #include <cstdint>
-#include <limits>
-#include <numeric>
 
 #include "src/metrics/arithmetic.hpp"
 
 namespace eigenlift::detail {
 
 /// The index in a place that no point has taken yet. Its distance is NaN, so it ranks after every point.
-constexpr Index no_neighbor = std::numeric_limits<Index>::max();
+constexpr Index no_neighbor = INT64_MAX;
 
 /// Integers in the order of the distances, with neighboring numbers one apart, and NaN last.
 template <class T>
 struct Keys {
   using Key = std::make_signed_t<typename Format<T>::Bits>;
-  static constexpr Key last = std::numeric_limits<Key>::max();
+  static constexpr Key last = Key(~typename Format<T>::Bits{0} >> 1);
 
   static EIGENLIFT_HOST_DEVICE Key of(T distance) {
     const Key size = bit_cast<Key>(distance) & last;
@@ -75,25 +73,6 @@ struct Heaps {
     }
     heap[place] = candidate;
   }
-};
-
-/// Visits tiles a golden section apart. Any stretch of the order is then an even sample of the points, so a query's
-/// bound tightens as fast on sorted points as on shuffled ones.
-struct TileOrder {
-  Index tiles;
-  Index stride;
-
-  explicit TileOrder(Index count)
-      : tiles(count), stride(static_cast<Index>(0.381966 * static_cast<double>(count)) + 1) {
-    while (std::gcd(stride, tiles) != 1) ++stride;
-  }
-
-  /// Of fewer than 2³² tiles.
-  EIGENLIFT_HOST_DEVICE Index tile(Index visit) const { return visit * stride % tiles; }
-  EIGENLIFT_HOST_DEVICE Index after(Index tile) const { return tile + stride - (tile + stride < tiles ? 0 : tiles); }
-
-  /// Where one of `splits` equal stretches starts.
-  EIGENLIFT_HOST_DEVICE Index start(Index split, Index splits) const { return split * tiles / splits; }
 };
 
 }  // namespace eigenlift::detail

@@ -72,7 +72,15 @@ void time_formulas(Index n) {
   report("a Gaussian times 64 columns", D, [&] { times(gaussian, 64); });
   report("both gradients of a Gaussian sum", D, [&] { el::cdist_gradient(x, x, gaussian, el::Metric::sqeuclidean()); });
   report("the same of exp(−r)", D, [&] { el::cdist_gradient(x, x, -(-r).exp()); });
-  report("smallest_rows, k = 10", D, [&] { el::smallest_rows(squares, 10); });
+  report("the same in cityblock", D, [&] { el::cdist_gradient(x, x, gaussian, el::Metric::cityblock()); });
+  for (const Index k : {1, 10, 50})
+    report("smallest_rows, k = " + std::to_string(k), D, [&] { el::smallest_rows(squares, k); });
+  const auto v = w.col(0);
+  report("sums of a Gaussian times v vᵀ", D, [&] { Gpu((gaussian * (v * v.transpose()).array()).rowwise().sum()); });
+  report("(X Xᵀ)² times a vector", D, [&] { times((x * x.transpose()).array().square(), 1); });
+  std::vector<decltype(r.abs())> series{r.abs()};
+  for (int term = 1; term <= 100; ++term) series.push_back(series.back() * gaussian + 1.0F / static_cast<float>(term));
+  report("a polynomial of 200 steps times a vector", D, [&] { times(series.back(), 1); });
   if (el::backend() != el::Backend::cpu) return;
   const auto weighted = [&](float square, Index j) { return std::exp(-0.5F * square) * weights(j); };
   report("the Gaussian in a plain loop", D, [&] { plain_loop<D, float>(host, weighted); });
@@ -88,6 +96,24 @@ void time_sums(const std::string& kind, Index n, Index d) {
   const Gpu x = host;
   const auto squares = el::lazy_cdist(x, x, el::Metric::sqeuclidean()).array();
   report("Gaussian sums, " + kind, d, [&] { Gpu((-squares / spread).exp().rowwise().sum()); });
+}
+
+/// Kernels of other metrics, and of longer points.
+void time_others(Index n) {
+  const auto time = [n](const std::string& name, Index d, const el::Metric& metric, Index columns = 1) {
+    if (!is_wanted("d = " + std::to_string(d))) return;
+    const Gpu x = random_matrix<float>(n, d);
+    const Gpu w = random_matrix<float>(n, columns);
+    const auto r = el::lazy_cdist(x, x, metric).array();
+    report(name, d, [&] { Gpu(((1 + r + r.square() / 3) * (-r).exp()).matrix() * w); });
+  };
+  time("Matérn 5/2 of haversine times a vector", 2, el::Metric::haversine());
+  time("Matérn 5/2 in a box times a vector", 3, el::Metric::euclidean().periodic({2, 2, 2}));
+  time("Matérn 5/2 of a custom metric times a vector", 3,
+       el::Metric::custom([](auto a, auto b) { return (a - b).abs(); }));
+  time("Matérn 5/2 of cityblock times a vector", 64, el::Metric::cityblock());
+  for (const Index d : {12, 64, 128}) time("Matérn 5/2 times a vector", d, el::Metric::euclidean());
+  time("Matérn 5/2 times 16 columns", 128, el::Metric::euclidean(), 16);
 }
 
 void time_chain(Index n) {
@@ -120,8 +146,10 @@ int main(int argc, char** argv) try {
   if (argc > 2) wanted = argv[2];
   time_formulas<3>(n);
   time_formulas<32>(n);
-  for (const Index d : {6, 9, 12, 16, 20, 24, 28, 128}) time_sums("uniform", n, d);
+  for (const Index d : {6, 9, 12, 13, 16, 20, 24, 28, 128}) time_sums("uniform", n, d);
+  for (const char* kind : {"patches", "walks", "offset", "clusters", "duplicates"}) time_sums(kind, n, 20);
   for (const char* kind : {"patches", "walks", "duplicates"}) time_sums(kind, n, 128);
+  time_others(n);
   time_custom(n);
   time_chain(n * 4 / 25);
 } catch (const std::exception& error) {

@@ -21,26 +21,36 @@ def uniform(rows: int, columns: int) -> Tensor:
 
 
 def keops(row: str) -> float | None:
-    found = re.fullmatch(r"d = (3|32), (.*)", row)
+    found = re.fullmatch(r"d = (\d+), (.*)", row)
     if not found:
         return None
     lazy = importlib.import_module("pykeops.torch").LazyTensor
     x, w = uniform(POINTS, int(found[1])), uniform(POINTS, 64)
+    v, narrow = w[:, :1].contiguous(), w[:, :16].contiguous()
     differences = lazy(x[:, None]) - lazy(x[None])
     squares = differences.sqnorm2()
     r = squares.sqrt()
     gaussian, matern = (-0.5 * squares).exp(), (1 + r + squares / 3) * (-r).exp()
-    v, narrow = w[:, :1].contiguous(), w[:, :16].contiguous()
+
+    def both(terms: Tensor) -> Callable[[], object]:
+        return lambda: [terms.sum(side) for side in (0, 1)]
+
     runs: dict[str, Callable[[], object]] = {
         "a Gaussian times a vector": lambda: gaussian @ v,
+        "Gaussian sums, uniform": lambda: gaussian.sum(1),
         "Matérn 5/2 times a vector": lambda: matern @ v,
+        "Matérn 5/2 times 16 columns": lambda: matern @ narrow,
         "their sum times a vector": lambda: (gaussian + matern) @ v,
         "1 / (1 + r²) times a vector": lambda: (1 / (1 + squares)) @ v,
         "a log-sum-exp of Matérn": lambda: matern.logsumexp(1),
         "a Gaussian times 16 columns": lambda: gaussian @ narrow,
         "a Gaussian times 64 columns": lambda: gaussian @ w,
-        "both gradients of a Gaussian sum": lambda: [(gaussian * differences).sum(side) for side in (0, 1)],
+        "both gradients of a Gaussian sum": both(gaussian * differences),
+        "the same of exp(−r)": both((-r).exp() * squares.rsqrt() * differences),
+        "the same in cityblock": both(gaussian * differences.sign()),
         "smallest_rows, k = 10": lambda: squares.Kmin_argKmin(10, dim=1),
+        "sums of a Gaussian times v vᵀ": lambda: (gaussian * lazy(v[:, None]) * lazy(v[None])).sum(1),
+        "(X Xᵀ)² times a vector": lambda: (lazy(x[:, None]) | lazy(x[None])).square() @ v,
     }
     return finished(runs[found[2]]) if found[2] in runs else None
 

@@ -115,9 +115,9 @@ TEST_CASE(functions_are_called_once_and_must_be_formulas) {
   BOOST_CHECK_EQUAL(counted.name(), "custom");
   CHECK_ERROR(Metric::parse("custom"), ArgumentError, "no metric is called");
 
-  const Eigen::ArrayXd pair = Eigen::ArrayXd::LinSpaced(2, 1, 2);
   const Eigen::ArrayXd five = Eigen::ArrayXd::LinSpaced(5, 1, 2);
-  CHECK_ERROR(Metric::custom([&](auto a, auto /*b*/) { return a * pair; }), ArgumentError, "term", "scalars");
+  CHECK_ERROR(Metric::custom([](auto a, auto /*b*/) { return a * Eigen::ArrayXd::LinSpaced(a.size(), 1, 2).eval(); }),
+              ArgumentError, "term", "scalars");
   CHECK_ERROR(Metric::custom([&](auto a, auto /*b*/) { return a * five; }), ArgumentError, "scalars");
   CHECK_ERROR(Metric::custom([](auto a, auto b) { return a / b.sum(); }), ArgumentError, "coefficient-wise");
   CHECK_ERROR(Metric::custom([](auto a, auto b) { return a * b(0); }), ArgumentError, "coefficient-wise");

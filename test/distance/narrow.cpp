@@ -34,11 +34,13 @@ void check_forms(const X& x, const X& y, const Matrix<float>& wide_x, const Matr
 template <class T>
 void check_scalar() {
   for (const Index d : {1, 5, 35}) {
-    const Matrix<T> x = (gaussian<float>(30, d, 1).cwiseAbs() * 20).cast<T>();
+    const Matrix<T> x = (gaussian<float>(31, d, 1).cwiseAbs() * 20).cast<T>();
     const Matrix<T> y =
-        (gaussian<float>(30, d, 2) * 20).array().max(std::is_unsigned_v<T> ? 0 : -99).template cast<T>();
-    for (const Metric& metric : {Metric::euclidean().direct(), Metric::cosine().direct()})
-      check_forms(x, y, x.template cast<float>(), y.template cast<float>(), metric);
+        (gaussian<float>(31, d, 2) * 20).array().max(std::is_unsigned_v<T> ? 0 : -99).template cast<T>();
+    const Matrix<float> wide_x = x.template cast<float>();
+    const Matrix<float> wide_y = y.template cast<float>();
+    check_forms(x, y, wide_x, wide_y, Metric::euclidean().direct());
+    check_forms(RowMatrix<T>(x), RowMatrix<T>(y), wide_x, wide_y, Metric::cosine().direct());
   }
 
   // Every bit pattern.
@@ -83,6 +85,27 @@ TEST_CASE(bytes_travel_and_stay_in_their_own_size) {
   mixed.add(points.bottomRows(990));
   BOOST_CHECK(ranks<float>(mixed.knn(queries, 7), all, 7, false));
   BOOST_CHECK(ranks<float>(copy.knn(queries, 7), all.leftCols(5000), 7, false));
+}
+
+TEST_CASE(narrow_points_stay_so_in_every_metric_and_in_lazy_distances) {
+  const Matrix<std::uint8_t> points = random_bytes(9000, 32, 1);
+  const Matrix<float> wide = points.cast<float>();
+  const Matrix<float> queries = wide.topRows(9);
+  const Metric weighted = Metric::hamming().weighted(Vector<double>::LinSpaced(256, 1, 2));
+  const auto by_bits = el::knn(el::bits(points.topRows(9)).cast<float>(), el::bits(points).cast<float>(), 4, weighted);
+  const Matrix<Index> nearest_bits = by_bits.indices;
+  for (const Metric& metric : {Metric::cosine().direct(), Metric::seuclidean()}) {
+    const Matrix<Index> nearest = el::knn(queries, wide, 4, metric).indices;
+    const Matrix<float> sums = el::cdist(wide, queries, metric).rowwise().sum();
+    in_context({0, nullptr, 1'000'000}, [&] {  // The floats would take 1,152,000 bytes.
+      BOOST_CHECK(same(el::NeighborIndex(points, metric).knn(queries, 4).indices, nearest));
+      BOOST_CHECK(Matrix<float>(el::lazy_cdist(points, queries, metric).rowwise().sum()).isApprox(sums));
+    });
+  }
+  in_context({0, nullptr, 1'000'000}, [&] {
+    const el::NeighborIndex index(el::bits(points), weighted);
+    BOOST_CHECK(same(index.knn(el::bits(points.topRows(9)), 4).indices, nearest_bits));
+  });
 }
 
 TEST_CASE(bits_count_as_eight_booleans_a_byte) {

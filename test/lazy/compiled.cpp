@@ -2,25 +2,12 @@
 #include <random>
 
 #include "test/distance/ranks.hpp"
+#include "test/lazy/both_ways.hpp"
 
 using namespace test;
 using el::Metric;
 
 namespace {
-
-using Exact = Eigen::Array<long double, Eigen::Dynamic, Eigen::Dynamic>;
-
-/// Runs `body` on the interpreter, and then compiled.
-void both_ways(const std::function<void()>& body) {
-  for (const bool compiles : {false, true}) {
-    BOOST_TEST_INFO_SCOPE((compiles ? "compiled" : "interpreted"));
-    PathOptions forced;
-    forced.compiles = compiles;
-    forced.tensor_cores = false;
-    const bool launched = with_paths(forced, body).compiled_jobs > 0;
-    BOOST_CHECK_EQUAL(launched, compiles && el::backend() == el::Backend::cuda);
-  }
-}
 
 /// One step of a random formula. Each keeps values within [−2, 2], and none amplifies an error.
 template <class X>
@@ -30,12 +17,6 @@ X stepped(unsigned choice, const X& a, const X& distances, const X& by_row, cons
   if (choice == 2) return (1 - a).sin() / 2;
   if (choice == 3) return (by_row < by_column).select(-a, a.abs().min(1));
   return choice == 4 ? X(((-distances).exp() - a) / 2) : X(a / (1 + distances.sqrt()));
-}
-
-template <class T>
-bool is_near(const Matrix<T>& seen, const Exact& exact, const Exact& sizes) {
-  const long double tolerance = 64 * std::numeric_limits<T>::epsilon();
-  return ((seen.array().template cast<long double>() - exact).abs() <= tolerance * sizes).all();
 }
 
 }  // namespace

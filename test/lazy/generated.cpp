@@ -2,6 +2,7 @@
 #include "cuda/jit/chain.hpp"
 #include "cuda/jit/compiler.hpp"
 #include "cuda/pairs/direct/compiled_source.hpp"
+#include "src/metrics/custom.hpp"
 #include "test/support/suite.hpp"
 
 using namespace test;
@@ -13,7 +14,7 @@ namespace gpu = detail::gpu;
 using detail::Op;
 using detail::Reduction;
 using detail::ScalarType;
-using detail::Summand;
+using gpu::Reading;
 
 /// It starts with the distances, and takes them through the operations that a predicate picks.
 template <class Picks>
@@ -34,29 +35,73 @@ void check_compiles(const std::string& source, int architecture = 90) {
   BOOST_CHECK_MESSAGE(compiled.code.find("compiled") != std::string::npos, compiled.failure << source);
 }
 
-std::string loop_of(const gpu::LoopJob& job, detail::Pass pass, Reduction reduction = Reduction::sum) {
-  pass.reduction = reduction;
-  const gpu::Program program = gpu::write_program("Formula", pass, gpu::Rounding::quick);
-  return gpu::loop_source(job, program, gpu::shape_for(job, program));
+gpu::Program written(const detail::Pass& pass, const char* name = "Formula") {
+  std::vector<detail::Step> operands;
+  return gpu::write_program(name, {pass}, gpu::Rounding::quick, operands);
+}
+
+/// A sum, until its other members are set.
+gpu::LoopJob job_of(detail::Pass pass, const std::vector<gpu::LoopJob::Set>& sets) {
+  pass.reduction = Reduction::sum;
+  const ScalarType type = pass.steps[0].type;
+  gpu::LoopJob job{type, sets, pass, written(pass), detail::Pass::max_steps, 2};
+  for (gpu::LoopJob::Set& set : job.sets) {
+    if (set.custom.empty()) set.metric += detail::is_single(type) ? "<float>" : "<double>";
+  }
+  return job;
+}
+
+void check_compiles(const gpu::LoopJob& job, int architecture = 90) {
+  const std::optional<gpu::LoopShape> shape = gpu::shape_for(job);
+  check_compiles(shape ? gpu::loop_source(job, *shape) : "no shape", architecture);
 }
 
 }  // namespace
 
 CPU_TEST_CASE(every_operation_metric_and_ending_compiles) {
   for (const ScalarType type : {ScalarType::float32, ScalarType::float64}) {
-    const detail::Pass all = program_of(type, [](Op /*op*/) { return true; });
-    check_compiles(loop_of({type, {{"Euclidean"}}, 2}, all));
-    const detail::Pass few = program_of(type, [](Op op) { return op == Op::exp || op == Op::add; });
-    check_compiles(loop_of({type, {{"SquaredEuclidean", 2}, {"Angular"}, {"WeightedNorm"}}, 2, 5}, few), 75);
-    check_compiles(loop_of({type, {{"Euclidean"}}, 2, 20, Summand::row, true}, few));
-    check_compiles(loop_of({type, {{"Cityblock"}}, 2, 3, Summand::difference}, few));
-    check_compiles(loop_of({type, {{"Chebyshev"}}, 2, 3, Summand::direction}, few));
-    for (const Reduction reduction : {Reduction::max, Reduction::logsumexp})
-      check_compiles(loop_of({type, {{"Cityblock"}}, 1}, few, reduction));
-    check_compiles(gpu::chain_source(few));
-    const auto named = [&](const char* name) { return gpu::write_program(name, few, gpu::Rounding::exact); };
     const bool single = detail::is_single(type);
-    check_compiles(gpu::custom_source(type, named("Term"), named("Finish"), single, !single, single));
+    check_compiles(job_of(program_of(type, [](Op /*op*/) { return true; }), {{"Euclidean"}}));
+    detail::Pass few = program_of(type, [](Op op) { return op == Op::exp || op == Op::add; });
+    for (const auto& names :
+         {std::vector{"Periodic", "Haversine", "Boolean", "Mahalanobis", "InnerProduct", "Mismatches"},
+          {"Canberra", "BrayCurtis", "JensenShannon", "WeightedBoolean", "Minkowski"}}) {
+      std::vector<gpu::LoopJob::Set> sets;
+      for (const char* name : names) sets.push_back({name, 0, Reading::unstaged, 48});
+      check_compiles(job_of(few, sets));
+    }
+
+    gpu::LoopJob job = job_of(few, {{"SquaredEuclidean", 2}, {"Angular"}, {"WeightedNorm"}, {"Dot", 1}});
+    job.columns = 5;
+    check_compiles(job, 75);
+    job = job_of(few, {{"Euclidean", 20, single ? Reading::expanded : Reading::staged}});
+    job.columns = 20;
+    job.may_take_mma = true;
+    check_compiles(job);
+    job.slope = written(few, "Slope");
+    check_compiles(job);
+    job = job_of(few, {{"Chebyshev"}});
+    job.weighs = true;
+    check_compiles(job);
+    job.weighs = false;
+    for (const Reduction reduction : {Reduction::max, Reduction::logsumexp}) {
+      job.pass.reduction = reduction;
+      check_compiles(job);
+    }
+    job.k = 10;
+    check_compiles(job);
+
+    const detail::CustomMetric custom{{few, few}, {few, few}};
+    detail::Formula metric;
+    metric.custom = &custom;
+    metric.swapped = !single;
+    metric.weights.values = single ? &custom : nullptr;
+    std::vector<detail::Step> operands;
+    check_compiles(
+        gpu::custom_source(type, gpu::write_custom("Metric", metric, type, "CustomSteps", operands), single));
+    const std::string own = gpu::write_custom("Own", metric, type, "const Step*", operands).text;
+    check_compiles(job_of(few, {{"Own", 3, Reading::unstaged, 8, own}}));
+    check_compiles(gpu::chain_source(few));
   }
 }
 
@@ -64,7 +109,7 @@ CPU_TEST_CASE(the_source_holds_no_scalars_or_addresses) {
   const auto source = [](float scalar, float* data) {
     detail::Pass pass;
     pass.read({data, ScalarType::float32, 1, 1}).then(Op::multiply, detail::Number::of(scalar));
-    return gpu::write_program("Formula", pass, gpu::Rounding::quick).source;
+    return written(pass).source;
   };
   float values[2] = {};
   BOOST_CHECK_EQUAL(source(2.5F, values), source(-7, values + 1));
@@ -73,7 +118,7 @@ CPU_TEST_CASE(the_source_holds_no_scalars_or_addresses) {
 CPU_TEST_CASE(steps_are_exact_where_a_jump_could_show_their_rounding) {
   const auto is_quick = [](Op after) {
     const detail::Pass pass = program_of(ScalarType::float32, [&](Op op) { return op == Op::exp || op == after; });
-    return gpu::write_program("Formula", pass, gpu::Rounding::quick).source.find("quick") != std::string::npos;
+    return written(pass).source.find("quick") != std::string::npos;
   };
   BOOST_CHECK(is_quick(Op::add) && !is_quick(Op::floor) && !is_quick(Op::less));
 }

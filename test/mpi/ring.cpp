@@ -202,6 +202,26 @@ GPU_TEST_CASE(large_shares_give_the_answers_of_one_process) {
   BOOST_CHECK_LE(error.cwiseAbs().maxCoeff(), 1e-5 * 9 * 64);
 }
 
+TEST_CASE(bytes_and_bits_travel_in_their_own_size) {
+  const Matrix<std::uint8_t> x = lattice<std::uint8_t>(20, 7, 1);
+  const Matrix<std::uint8_t> y = lattice<std::uint8_t>(90, 7, 2);
+  const Matrix<float> own = share(x).cast<float>();
+  const Matrix<float> all = cityblock<float>(own, y.cast<float>());
+  el::reset_stats();
+  BOOST_CHECK(equal(el::mpi::cdist(world, share(x), share(y), Metric::cityblock(), small_pieces), all));
+  BOOST_CHECK_LE(el::stats().bytes_uploaded, static_cast<std::size_t>(8 * (own.rows() + y.rows())));
+  BOOST_CHECK(are_nearest(el::mpi::knn(world, own, RowMatrix<std::uint8_t>(share(y)), 5, Metric::cityblock()), all, 5));
+
+  const Matrix<float> own_bits = el::bits(share(x)).cast<float>();
+  const Matrix<float> all_bits = el::bits(y).cast<float>();
+  for (const Metric& metric : {Metric::hamming(), Metric::cityblock()}) {
+    const auto found = el::mpi::knn(world, el::bits(share(x)), el::bits(share(y)), 5, metric, small_pieces);
+    BOOST_CHECK(as_in_one_process(found, own_bits, all_bits, 5, metric));
+  }
+  if (ranks == 1) return;
+  CHECK_ERROR(is_last() ? el::mpi::cdist(world, own, y) : el::mpi::cdist(world, own, own), ArgumentError, "uint8_t");
+}
+
 TEST_CASE(V_and_VI_come_from_all_ranks) {
   const Matrix<double> all_x = gaussian<double>(7, 2, 5);
   Matrix<double> all_y = gaussian<double>(40, 2, 6);

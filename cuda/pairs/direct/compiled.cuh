@@ -1,204 +1,245 @@
 // The kernels that NVRTC compiles for a program over the distances of some sets of points.
 #pragma once
 
-#include "cuda/jit/steps.cuh"
-#include "cuda/pairs/direct/short_loop.cuh"
-#include "cuda/runtime/warp.cuh"
-#include "src/metrics/differences.hpp"
-#include "src/metrics/powers.hpp"
-#include "src/points/summand.hpp"
+#include "cuda/pairs/direct/custom_metric.cuh"
+#include "cuda/pairs/direct/expanded.cuh"
+#include "src/metrics/dispatch.hpp"
 
 namespace eigenlift::detail::gpu {
 
 /// Euclidean with the hardware's own root, which may be off by a rounding. It is for a Program that is `quick`.
-template <class T>
-struct QuickEuclidean : Euclidean<T> {
+struct QuickEuclidean : Euclidean<float> {
   __device__ float finish(float sum) const {
     asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(sum));
     return sum;
   }
 };
 
-/// The one argument of such a kernel.
+/// What stands for the metric of a leaf that is a product.
 template <class T>
-struct CompiledJob {
-  short_loop::Arguments<T> pairs;
-  Pass pass;
-  void* partial;  ///< The results of each row of blocks: Accumulators, or doubles that a product adds to.
-
-  const void* factor = nullptr;  ///< Of a product, by rows. Zeros fill its last strips.
-  Strided<const T> origins{View()};
-  int origin_cols = 0;
+struct Dot : Summed<T> {
+  __device__ void step(T& sum, T x, T y) const { add_product(sum, x, y); }
 };
 
-/// A thread takes `Lanes` rows of `Results` columns at a time. Each set has an `Only` among the `Kinds`.
-template <class T, class Program, int Results, int Lanes, class... Kinds>
-class CompiledLoop {
-  static constexpr int sets = sizeof...(Kinds);
-  using Values = T[Results][Lanes];
+/// The one argument of such a kernel. The host's has more operands than the kernel's, which takes only its start.
+template <class T, int Size>
+struct CompiledJob : short_loop::Arguments<T> {
+  Strides numbering;
+  void* partial;  ///< The results of each split: Accumulators, doubles that a product adds to, or heaps.
+  Index k;        ///< Of a heap.
 
+  /// Of a product, by rows, and padded to whole strips. Those of sharers with sums of their own alternate by 16 bytes.
+  const void* factor;
+  View origins;
+  const void* parameters;
+
+  Step operands[Size];
+};
+
+/// The kind of a set with a CompiledMetric. The set holds only its weights.
+template <class Job, class Metric, int D>
+struct Custom {
+  static constexpr int d = D;
+
+  template <class T, class F>
+  static __device__ __forceinline__ void visit(const short_loop::Arguments<T>& job, const short_loop::PairSet<T>& set,
+                                               const F& f) {
+    f(Metric{{{}, *reinterpret_cast<const T* const*>(set.metric), static_cast<const Job&>(job).operands}});
+  }
+};
+
+/// `Shape` has the types Job, Distance and Value, the numbers of a LoopShape, and whether any set `expands`.
+template <class Shape, class Program, class... Kinds>
+class CompiledLoop {
  public:
+  using Job = typename Shape::Job;
+  using T = typename Shape::Value;
+  static constexpr int results = Shape::results;
+  static constexpr int lanes = Shape::lanes;
+  static constexpr int sharers = Shape::sharers;
+  static constexpr int sets = short_loop::room_for<Kinds...>;
+  using Distances = typename Shape::Distance[sets][results][lanes];
+  using Values = T[results][lanes];
+
+  /// Calls `consume(strip, distances, values)`, and `end_stage` as short_loop::run does.
+  template <class Consume, class EndStage>
+  static __device__ __forceinline__ void run(const Job& job, const Consume& consume, const EndStage& end_stage) {
+    const auto take = [&](Strip strip, const Distances& distances) {
+      Values x;
+      evaluate(job, strip, distances, x);
+      consume(strip, distances, x);
+    };
+    short_loop::run<results, lanes, sharers, Kinds...>(job, take, end_stage);
+  }
+
+  template <class F>
+  static __device__ __forceinline__ void for_each_result(const Job& job, const F& f) {
+    short_loop::for_each_result<results, sharers>(job.cols, f);
+  }
+
+  /// Sums the program's values down each column, times a factor that is an aligned vector.
+  static __device__ __forceinline__ void weigh(const Job& job) {
+    const auto consume = [&](Strip strip, const Distances& distances, Accumulator(&states)[results]) {
+      const T* const first = static_cast<const T*>(job.factor) + strip.row;
+      __builtin_assume(__isGlobal(first));
+      Values x;
+      evaluate(job, strip, distances, x);
+      blank_out(strip, 0, x);
+      T weights[lanes];
+      if (strip.count == lanes) {
+        for_each_aligned<lanes>(first, [&](int r, T weight) { weights[r] = weight; });
+      } else {
+        repeat<lanes>([&](int r) { weights[r] = r < strip.count ? first[r] : T(0); });
+      }
+      repeat<results>([&](int i) {
+        T sums[2] = {};
+        repeat<lanes>([&](int r) { sums[r % 2] += x[i][r] * weights[r]; });
+        states[i].add(sums[0] + sums[1]);
+      });
+    };
+    short_loop::reduce<results, lanes, sharers, Kinds...>(job, static_cast<Accumulator*>(job.partial), consume);
+  }
+
   /// Reduces the program's values down each column.
   template <Reduction Kind, bool NanWins>
-  static __device__ __forceinline__ void reduce(const CompiledJob<T>& job) {
-    const auto consume = [&](Strip strip, const Values(&distances)[sets], Accumulator(&states)[Results]) {
+  static __device__ __forceinline__ void reduce(const Job& job) {
+    const auto consume = [&](Strip strip, const Distances& distances, Accumulator(&states)[results]) {
       Values x;
-      evaluate(job.pass, strip, distances, x);
+      evaluate(job, strip, distances, x);
       if (Kind == Reduction::sum) blank_out(strip, 0, x);
       if (Kind == Reduction::logsumexp) blank_out(strip, -Format<T>::infinity, x);
-      repeat<Results>([&](int i) {
+      repeat<results>([&](int i) {
         const auto value = [&](int r) { return x[i][r]; };
         if constexpr (Kind == Reduction::sum) {
-          states[i].add(pairwise_sum<Lanes>(value));
+          states[i].add(pairwise_sum<lanes>(value));
         } else if constexpr (Kind == Reduction::logsumexp) {
           const LogSumExp<T> reducer;
           auto state = states[i].read(reducer);
-          reducer.template add<Lanes>(state, value, Lanes);
+          reducer.template add<lanes>(state, value, lanes);
           states[i].write(state);
         } else {  // The repeats of the last row come after it, and so never win.
           const Extremum<T> reducer(Kind == Reduction::max, NanWins);
-          const Strides numbering = job.pass.numbering;
-          const Index first = strip.first(numbering) + i * short_loop::threads * numbering.col;
-          states[i].merge(reducer, reducer.template of<Lanes>(value, Lanes, first, numbering.row));
+          const Index first = strip.first(job.numbering) + i * apart * job.numbering.col;
+          states[i].merge(reducer, reducer.template of<lanes>(value, lanes, first, job.numbering.row));
         }
       });
     };
-    short_loop::reduce<Results, Lanes, Kinds...>(job.pairs, static_cast<Accumulator*>(job.partial), consume);
+    short_loop::reduce<results, lanes, sharers, Kinds...>(job, static_cast<Accumulator*>(job.partial), consume);
   }
 
-  /// Sums the values times so many columns of summands. Every few hundred rows the sums go into doubles, so that their
-  /// error does not grow with the length.
-  template <int Width, Summand Kind>
-  static __device__ __forceinline__ void multiply(const CompiledJob<T>& job) {
-    const Index cols = job.pairs.cols;
-    T sums[Results][Width] = {};
-    T origins[Results][Width] = {};
-    if constexpr (Kind != Summand::row) {
-      short_loop::for_each_result<Results>(cols, [&](int i, Index col) {
-        repeat<Width>([&](int c) { origins[i][c] = job.origins(col, smaller(c, job.origin_cols - 1)); });
+  /// Sums the values times so many columns of a factor, or of its `Slope` if that is a program. Every few hundred rows
+  /// the sums go into doubles, so that their error does not grow with the length.
+  template <int Width, class Slope = void>
+  static __device__ __forceinline__ void multiply(const Job& job) {
+    constexpr bool sloped = !std::is_same_v<Slope, void>;
+    const auto clamped = [&](int c) { return smaller<Index>(c, job.origins.cols - 1); };
+    T sums[results][Width] = {};
+    T origins[results][Width] = {};
+    if constexpr (sloped) {
+      for_each_result(job, [&](int i, Index col) {
+        repeat<Width>([&](int c) { origins[i][c] = Strided<const T>(job.origins)(col, clamped(c)); });
       });
     }
-    const auto consume = [&](Strip strip, const Values(&distances)[sets]) {
-      const T* const rows = static_cast<const T*>(job.factor) + strip.row * Width;
+    const auto consume = [&](Strip strip, const Distances& distances, Values& x) {
+      const int sharer = threadIdx.x % sharers;
+      const T* const rows =
+          static_cast<const T*>(job.factor) + (strip.row - sharer * lanes) * Width + sharer * (16 / sizeof(T));
       __builtin_assume(__isGlobal(rows));
-      Values x;
-      evaluate(job.pass, strip, distances, x);
+      prefetch_factor<T, Width>(job, strip);
       blank_out(strip, 0, x);
-      T row[Width];
-      for_each_aligned<Lanes * Width>(rows, [&](int e, T entry) {
+      for_each_aligned<lanes * Width, sharers>(rows, [&](int e, T entry) {
         const int r = e / Width;
         const int c = e % Width;
-        if constexpr (Kind == Summand::direction) {
-          row[c] = entry;
-          if (c == Width - 1) repeat<Results>([&](int i) { add_direction(sums[i], x[i][r], origins[i], row); });
-        } else {
-          repeat<Results>(
-              [&](int i) { sums[i][c] += x[i][r] * (Kind == Summand::row ? entry : origins[i][c] - entry); });
-        }
-      });
-    };
-    int summed = 0;
-    const auto end_stage = [&](bool is_last) {
-      if ((summed += job.pairs.staged) < 384 && !is_last) return;
-      summed = 0;
-      short_loop::for_each_result<Results>(cols, [&](int i, Index col) {
-        double* total = static_cast<double*>(job.partial) + blockIdx.y * cols * Width + col;
-        __builtin_assume(__isGlobal(total));
-        repeat<Width>([&](int c) {
-          atomicAdd(total, double{sums[i][c]});  // Atomic only so that nobody waits for the old value.
-          total += cols;
-          sums[i][c] = 0;
+        repeat<results>([&](int i) {
+          if constexpr (sloped) {
+            const T arguments[] = {origins[i][c], entry, T(distances[0][i][r]),
+                                   static_cast<const T*>(job.parameters)[clamped(c)]};
+            sums[i][c] += x[i][r] * Slope::at({job.operands, 0, 0}, arguments);
+          } else {
+            sums[i][c] += x[i][r] * entry;
+          }
         });
       });
     };
-    short_loop::run<Results, Lanes, 1, Kinds...>(job.pairs, consume, end_stage);
+    int summed = 0;
+    run(job, consume, [&](bool is_last) {
+      if ((summed += job.staged) < 384 * sharers && !is_last) return;
+      summed = 0;
+      for_each_result(job, [&](int i, Index col) {
+        double* total = static_cast<double*>(job.partial) + short_loop::own_split<sharers>() * job.cols * Width + col;
+        __builtin_assume(__isGlobal(total));
+        repeat<Width>([&](int c) {
+          atomicAdd(total, double{sums[i][c]});  // Atomic only so that nobody waits for the old value.
+          total += job.cols;
+          sums[i][c] = 0;
+        });
+      });
+    });
   }
 
-  /// The same product on Hopper's tensor cores, with a factor of doubles. Four lanes share their columns, as the rows
-  /// of an mma's left operand are shared. Tile t has every other column of the factor from 16 (t / 2) + t % 2 on, so
-  /// that a lane reads two tiles at once.
+  /// The product on Hopper's tensor cores, with a factor of doubles. The four sharers have one split, as they share the
+  /// rows of an mma's left operand. Tile t has every other column of the factor from 16 (t / 2) + t % 2 on, so that a
+  /// lane reads two tiles at once.
   template <int Width>
-  static __device__ __forceinline__ void multiply_in_double(const CompiledJob<T>& job) {
-    double sums[Results / 2][Width / 8][4] = {};
-    const auto consume = [&](Strip strip, const Values(&distances)[sets]) {
+  static __device__ __forceinline__ void multiply_in_double(const Job& job) {
+    double sums[results / 2][Width / 8][4] = {};
+    const auto consume = [&](Strip strip, const Distances& /*distances*/, Values& x) {
       const double* const rows = static_cast<const double*>(job.factor) + strip.row * Width + lane_index() / 4 * 2;
-      Values x;
-      evaluate<4>(job.pass, strip, distances, x);
+      prefetch_factor<double, Width>(job, strip);
       blank_out(strip, 0, x);
       __syncwarp();
-      repeat<Lanes / 2 * (Width / 16)>([&](int e) {
+      repeat<lanes / 2 * (Width / 16)>([&](int e) {
         const int r = e / (Width / 16) * 2;
         const int t = e % (Width / 16) * 2;
         const double2 upper = __ldg(reinterpret_cast<const double2*>(rows + r * Width + 8 * t));
         const double2 lower = __ldg(reinterpret_cast<const double2*>(rows + (r + 1) * Width + 8 * t));
-        repeat<Results / 2>([&](int i) {
+        repeat<results / 2>([&](int i) {
           const double left[] = {x[2 * i][r], x[2 * i + 1][r], x[2 * i][r + 1], x[2 * i + 1][r + 1]};
-          add_tile_product(sums[i][t], left, upper.x, lower.x);
-          add_tile_product(sums[i][t + 1], left, upper.y, lower.y);
+          add_tile_product(sums[i][t], left, {upper.x, lower.x});
+          add_tile_product(sums[i][t + 1], left, {upper.y, lower.y});
         });
       });
     };
-    short_loop::run<Results, Lanes, 4, Kinds...>(job.pairs, consume, [](bool /*is_last*/) {});
-    const Index cols = job.pairs.cols;
-    short_loop::for_each_result<Results, 4>(cols, [&](int i, Index col) {
+    run(job, consume, [](bool /*is_last*/) {});
+    for_each_result(job, [&](int i, Index col) {
       double* const first =
-          static_cast<double*>(job.partial) + (blockIdx.y * Width + lane_index() % 4 * 4) * cols + col;
-      repeat<Width / 4>(
-          [&](int e) { first[(e / 4 * 16 + e % 4) * cols] = sums[i / 2][e / 4 * 2 + e % 2][i % 2 * 2 + e / 2 % 2]; });
+          static_cast<double*>(job.partial) + (blockIdx.y * Width + lane_index() % 4 * 4) * job.cols + col;
+      repeat<Width / 4>([&](int e) {
+        first[(e / 4 * 16 + e % 4) * job.cols] = sums[i / 2][e / 4 * 2 + e % 2][i % 2 * 2 + e / 2 % 2];
+      });
     });
   }
 
  private:
-  /// Of 16 × 8 and 8 × 8.
-  static __device__ __forceinline__ void add_tile_product(double (&sums)[4], const double (&left)[4], double upper,
-                                                          double lower) {
-    asm volatile(
-        "mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, "
-        "%3};"
-        : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
-        : "d"(left[0]), "d"(left[1]), "d"(left[2]), "d"(left[3]), "d"(upper), "d"(lower));
+  static constexpr int apart = short_loop::threads / sharers;
+
+  template <class Entry, int Width>
+  static __device__ __forceinline__ void prefetch_factor(const Job& job, Strip strip) {
+    if constexpr (Shape::expands)
+      short_loop::prefetch<sharers * lanes * Width * sizeof(Entry)>(
+          static_cast<const Entry*>(job.factor) + short_loop::next_strip<lanes, sharers>(job, strip) * Width);
   }
 
   /// Rows and columns past the job's end repeat the last.
-  template <int Sharers = 1>
-  static __device__ __forceinline__ void evaluate(const Pass& pass, Strip strip, const Values (&distances)[sets],
-                                                  Values& x) {
-    repeat<Lanes * Results>([&](int k) {
-      const int r = k / Results;
-      const int i = k % Results;
-      T own[sets];
+  static __device__ __forceinline__ void evaluate(const Job& job, Strip strip, const Distances& distances, Values& x) {
+#pragma unroll(Shape::rolled ? 1 : lanes* results)
+    for (int k = 0; k < lanes * results; ++k) {
+      const int r = k / results;
+      const int i = k % results;
+      typename Shape::Distance own[sets];
       repeat<sets>([&](int s) { own[s] = distances[s][i][r]; });
-      x[i][r] = Program::at({pass, strip.row + smaller(r, strip.count - 1),
-                             smaller<Index>(strip.col + i * (short_loop::threads / Sharers), pass.cols - 1)},
-                            own);
-    });
+      x[i][r] = Program::at(
+          {job.operands, strip.row + smaller(r, strip.count - 1), smaller<Index>(strip.col + i * apart, job.cols - 1)},
+          own);
+    }
   }
 
   static __device__ __forceinline__ void blank_out(Strip strip, T blank, Values& x) {
-    if (strip.count == Lanes) return;
+    if (strip.count == lanes) return;
     asm volatile("");  // Keeps this a branch, which only the last strip takes.
-    repeat<Lanes * Results>([&](int k) {
-      if (k / Results >= strip.count) x[k % Results][k / Results] = blank;
+    repeat<lanes * results>([&](int k) {
+      if (k / results >= strip.count) x[k % results][k / results] = blank;
     });
-  }
-
-  /// The difference is first scaled by a power of two, so that its squares neither overflow nor underflow.
-  template <int Width>
-  static __device__ __forceinline__ void add_direction(T (&sums)[Width], T weight, const T (&origin)[Width],
-                                                       const T (&row)[Width]) {
-    using Bits = typename Format<T>::Bits;
-    T difference[Width];
-    T most = 0;
-    repeat<Width>([&](int c) { most = fmax(most, magnitude(difference[c] = origin[c] - row[c])); });
-    const auto exponents = bit_cast<Bits>(Format<T>::infinity);
-    const T scale = bit_cast<T>(exponents & ~bit_cast<Bits>(fmax(most, Format<T>::smallest)));
-    T square = Format<T>::smallest;
-    repeat<Width>([&](int c) {
-      difference[c] *= scale;
-      square += difference[c] * difference[c];
-    });
-    const T inverse = rsqrt(square);
-    repeat<Width>([&](int c) { sums[c] += weight * (difference[c] * inverse); });
   }
 };
 

@@ -13,16 +13,16 @@ bool run_custom(const JobContext& context, KernelCache& kernels, const DistanceJ
   constexpr double direct_steps_each = 12;  // The interpreter reads and writes a tile for every few coordinates.
   const double steps = static_cast<double>(job.out.size()) * static_cast<double>(job.metric.terms) *
                        (programs.term.size + 1) * direct_steps_each;
-  const auto* const weights = static_cast<const T*>(job.metric.weights.values);
+  CustomOperands<T, CustomSteps> metric{{}, static_cast<const T*>(job.metric.weights.values), {}};
   bool large = false;
   const void* const kernel = kernels.find(sizeof(T) == 4, steps, [&] {
-    const Program term = write_program("Term", programs.term, Rounding::exact);
-    const Program finish = write_program("Finish", programs.finish, Rounding::exact);
-    large = fits_large_tiles(term, finish) && suits_large_tiles<T>(context.stream, job);
-    return custom_source(job.out.type, term, finish, weights != nullptr, job.metric.swapped, large);
+    std::vector<Step> operands;
+    const CustomSource source = write_custom("Metric", job.metric, job.out.type, "CustomSteps", operands);
+    std::copy(operands.begin(), operands.end(), metric.operands);
+    large = source.fits_large_tiles && suits_large_tiles<T>(context.stream, job);
+    return custom_source(job.out.type, source, large);
   });
   if (kernel == nullptr) return false;
-  const CustomOperands<T> metric{{}, weights, programs.term, programs.finish};
   const auto start = [&](dim3 blocks, int threads, const auto&... arguments) {
     launch_compiled(context.stream, kernel, blocks, threads, 0, arguments...);
   };

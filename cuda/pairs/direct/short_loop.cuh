@@ -14,42 +14,19 @@ constexpr int resident_blocks = 4;
 /// Of the coordinates in shared memory. With longer points, storing a tile costs little beside computing it.
 constexpr int x_bytes = 16 << 10;
 constexpr int most_y_bytes = 32 << 10;  // These are the kernel's dynamic shared memory.
-constexpr int most_sets = 3;
+constexpr int most_sets = 8;
 
 /// The points and the metric of one matrix of distances.
 template <class T>
 struct PairSet {
-  alignas(8) unsigned char metric[48] = {};  ///< Its struct, which is number `kind` of a OneOf.
+  alignas(8) unsigned char metric[80] = {};  ///< Its struct, which is number `kind` of a OneOf.
   int kind = 0;
   int d = 0;
   int first = 0;  ///< Where its coordinates start in shared memory.
   Strided<const T> x{View()};
   Strided<const T> y{View()};
-};
-
-/// The metrics that a set may have in one of the library's kernels. A chain is most of its code, so they share it.
-template <class... Metrics>
-struct OneOf {
-  static constexpr bool is_known = false;
-  static constexpr int d = 0;
-
-  template <class T, class F>
-  static __device__ __forceinline__ void visit(const PairSet<T>& set, const F& f) {
-    int kind = 0;
-    static_cast<void>(((set.kind == kind++ && (f(*reinterpret_cast<const Metrics*>(set.metric)), true)) || ...));
-  }
-};
-
-/// The metric of a set in a kernel that is compiled for it, and its coordinates, or 0 for any number.
-template <class Metric, int D>
-struct Only {
-  static constexpr bool is_known = true;
-  static constexpr int d = D;
-
-  template <class T, class F>
-  static __device__ __forceinline__ void visit(const PairSet<T>& set, const F& f) {
-    f(*reinterpret_cast<const Metric*>(set.metric));
-  }
+  const double* wide_x = nullptr;  ///< See expanded.cuh.
+  const double* wide_y = nullptr;
 };
 
 template <class T>
@@ -61,17 +38,45 @@ struct Arguments {
   Index run;   ///< Points of x to a block.
 };
 
-template <class Kind, class T, class F>
-__device__ __forceinline__ void visit_set(const Arguments<T>& job, int s, const F& f) {
-  Kind::visit(job.sets[s], [&](const auto& metric) { f(job.sets[s], s, metric, Kind()); });
-}
+// A set has a *kind*, whose `visit(job, set, f)` calls `f(metric)`. One that is not staged has a `measure` of its own.
 
-/// Calls `f(set, number, metric, kind)` for each set of a job, which has a OneOf or an Only for each.
+/// The metrics that a set may have in one of the library's kernels. A chain is most of its code, so they share it.
+template <class... Metrics>
+struct OneOf {
+  static constexpr bool is_staged = true;
+  static constexpr bool is_known = false;
+  static constexpr int d = 0;
+
+  template <class T, class F>
+  static __device__ __forceinline__ void visit(const Arguments<T>& /*job*/, const PairSet<T>& set, const F& f) {
+    int kind = 0;
+    static_cast<void>(((set.kind == kind++ && (f(*reinterpret_cast<const Metrics*>(set.metric)), true)) || ...));
+  }
+};
+
+/// The metric of a set in a kernel that is compiled for it, and its coordinates, or 0 for any number.
+template <class Metric, int D>
+struct Only {
+  static constexpr bool is_staged = true;
+  static constexpr bool is_known = true;
+  static constexpr int d = D;
+
+  template <class T, class F>
+  static __device__ __forceinline__ void visit(const Arguments<T>& /*job*/, const PairSet<T>& set, const F& f) {
+    f(*reinterpret_cast<const Metric*>(set.metric));
+  }
+};
+
+/// Calls `f(set, number, kind)` for each set of a job.
 template <class... Kinds, class T, class F>
 __device__ __forceinline__ void for_each_set(const Arguments<T>& job, const F& f) {
-  int s = 0;
-  (visit_set<Kinds>(job, s++, f), ...);
+  [[maybe_unused]] int s = 0;
+  ((f(job.sets[s], s, Kinds()), ++s), ...);
 }
+
+/// The number of sets, or 1 for an array of none.
+template <class... Kinds>
+inline constexpr int room_for = sizeof...(Kinds) > 0 ? sizeof...(Kinds) : 1;
 
 /// Whether a pair with this coordinate could be doubtful: too small, or so large that d like it would overflow.
 template <class Metric, class T>
@@ -85,25 +90,59 @@ __device__ bool is_risky(const Metric& metric, T value, int k, int d) {
   }
 }
 
-/// Copies `count` points of one side of each set, and the last again up to `pitch`, as one row for each coordinate.
+/// Copies `count` points of one side of a set, and the last again up to `pitch`, as one row for each coordinate.
+/// Returns whether any is risky.
+template <int Unroll, class Metric, class T>
+__device__ __forceinline__ bool stage_set(const Metric& metric, const PairSet<T>& set, const Strided<const T>& points,
+                                          Index first, int count, T* to, int pitch) {
+  bool risky = false;
+  int i = threadIdx.x % pitch;
+  int k = threadIdx.x / pitch;
+#pragma unroll Unroll
+  for (int e = threadIdx.x; e < set.d * pitch; e += threads) {
+    const T value = __ldg(&points(first + smaller(i, count - 1), k));
+    to[set.first * pitch + e] = value;
+    risky |= is_risky(metric, value, k, set.d);
+    i += threads % pitch;
+    k += threads / pitch + (i >= pitch ? 1 : 0);
+    i -= i >= pitch ? pitch : 0;
+  }
+  return risky;
+}
+
 template <class... Kinds, class T>
 __device__ bool stage(const Arguments<T>& job, Strided<const T> PairSet<T>::*side, Index first, int count, T* to,
                       int pitch) {
+  constexpr int unroll = sizeof...(Kinds) == 1 ? 4 : 1;  // Several take long enough to compile.
   bool risky = false;
-  for_each_set<Kinds...>(job, [&](const PairSet<T>& set, int /*s*/, const auto& metric, auto /*kind*/) {
-    int i = threadIdx.x % pitch;
-    int k = threadIdx.x / pitch;
-#pragma unroll 4
-    for (int e = threadIdx.x; e < set.d * pitch; e += threads) {
-      const T value = __ldg(&(set.*side)(first + smaller(i, count - 1), k));
-      to[set.first * pitch + e] = value;
-      risky |= is_risky(metric, value, k, set.d);
-      i += threads % pitch;
-      k += threads / pitch + (i >= pitch ? 1 : 0);
-      i -= i >= pitch ? pitch : 0;
-    }
+  for_each_set<Kinds...>(job, [&](const PairSet<T>& set, int /*s*/, auto kind) {
+    if constexpr (decltype(kind)::is_staged)
+      kind.visit(job, set, [&](const auto& metric) {
+        risky |= stage_set<unroll>(metric, set, set.*side, first, count, to, pitch);
+      });
   });
   return risky;
+}
+
+/// Steps through D coordinates, or d if that is 0. Each side has a row of its pitch for each column of its points. The
+/// lanes are adjacent there, and the results `Apart`.
+template <int D, int Apart, int Unroll = 1, class Metric, class T, class Pitch, int Results, int Lanes>
+__device__ __forceinline__ void accumulate(const Metric& metric, int d, const T* xs, Pitch x_pitch, const T* ys,
+                                           Pitch y_pitch, typename Metric::State (&sums)[Results][Lanes]) {
+  constexpr int span = Metric::span;
+  const auto step = [&](int k) {
+    T own[Results][span];
+    repeat<Results * span>(
+        [&](int e) { own[e / span][e % span] = ys[(k * span + e % span) * y_pitch + e / span * Apart]; });
+    const T weight = weight_of(metric, k);
+    for_each_aligned<Lanes>(xs + k * span * x_pitch, [&](int r, T other) {
+      const T last = span == 1 ? other : xs[(k * span + 1) * x_pitch + r];
+      repeat<Results>([&](int i) { take_step(metric, sums[i][r], other, last, own[i][0], own[i][span - 1], weight); });
+    });
+  };
+  repeat<(D > 0 ? D : 1)>(step);
+#pragma unroll Unroll
+  for (int k = 1; D == 0 && k < d; ++k) step(k);
 }
 
 template <class Metric, class T>
@@ -120,17 +159,7 @@ __device__ __forceinline__ void measure(const Metric& metric, const Arguments<T>
     xs += set.first * job.staged;
     ys += set.first * Results * Apart;
   }
-  const auto step = [&](int k) {
-    T own[Results];
-    repeat<Results>([&](int i) { own[i] = ys[(k * Results + i) * Apart]; });
-    const T weight = weight_of(metric, k);
-    for_each_aligned<Lanes>(xs + k * job.staged, [&](int r, T other) {
-      repeat<Results>([&](int i) { take_step(metric, sums[i][r], other, T(), own[i], T(), weight); });
-    });
-  };
-  repeat<(Kind::d > 0 ? Kind::d : 1)>(step);
-#pragma unroll 1
-  for (int k = 1; Kind::d == 0 && k < set.d; ++k) step(k);
+  accumulate<Kind::d, Apart>(metric, set.d, xs, job.staged, ys, Results * Apart, sums);
 
   if constexpr (Metric::guarded) {
     if (risky) {
@@ -163,7 +192,8 @@ __device__ __forceinline__ void run(const Arguments<T>& job, const Consume& cons
   constexpr int apart = threads / Sharers;
   constexpr int width = Results * apart;
   const int own = threadIdx.x / Sharers;
-  __shared__ __align__(16) T xs[x_bytes / sizeof(T)];
+  constexpr bool stages = (Kinds::is_staged || ...);
+  __shared__ __align__(16) T xs[stages ? x_bytes / sizeof(T) : 1];
   extern __shared__ uint4 own_points[];
   T* const ys = reinterpret_cast<T*>(own_points);
   const Index first_col = Index{blockIdx.x} * width;
@@ -174,21 +204,31 @@ __device__ __forceinline__ void run(const Arguments<T>& job, const Consume& cons
   const Index end = smaller((blockIdx.y + 1) * job.run, job.rows);
   for (Index row = blockIdx.y * job.run; row < end; row += job.staged) {
     const int count = smaller<Index>(job.staged, end - row);
-    __syncthreads();
+    if (stages) __syncthreads();
     const bool risky =
-        __syncthreads_or(stage<Kinds...>(job, &PairSet<T>::x, row, count, xs, job.staged) | own_risk) != 0;
+        stages && __syncthreads_or(stage<Kinds...>(job, &PairSet<T>::x, row, count, xs, job.staged) | own_risk) != 0;
 #pragma unroll 1
     for (int first = 0; first < count; first += Sharers * Lanes) {
       const int i = first + threadIdx.x % Sharers * Lanes;
       const Strip strip{row + i, col, 1, smaller(Lanes, count - i)};  // A sharer's count can be 0 or less.
-      T distances[sizeof...(Kinds)][Results][Lanes] = {};
-      for_each_set<Kinds...>(job, [&](const PairSet<T>& set, int s, const auto& metric, auto kind) {
-        measure<apart, decltype(kind)>(metric, job, set, xs + i, ys + own, strip, risky, distances[s]);
+      T distances[room_for<Kinds...>][Results][Lanes] = {};
+      for_each_set<Kinds...>(job, [&](const PairSet<T>& set, int s, auto kind) {
+        using Kind = decltype(kind);
+        if constexpr (Kind::is_staged) {
+          Kind::visit(job, set, [&](const auto& metric) {
+            measure<apart, Kind>(metric, job, set, xs + i, ys + own, strip, risky, distances[s]);
+          });
+        } else {
+          Kind::template measure<apart>(job, set, strip, distances[s]);
+        }
       });
       consume(strip, distances);
     }
     end_stage(row + count == end);
   }
+#if __CUDA_ARCH__ >= 800
+  if constexpr (Sharers > 1) asm volatile("cp.async.wait_all;");  // A prefetch must not outlive its block.
+#endif
 }
 
 /// Calls `f(i, col)` for those of a thread's results that the job has.
@@ -200,13 +240,20 @@ __device__ __forceinline__ void for_each_result(Index cols, const F& f) {
   });
 }
 
-/// Leaves a state for each column in each row of blocks. `consume(strip, distances, accumulators)` adds to them.
-template <int Results, int Lanes, class... Kinds, class T, class Consume>
+/// Of a thread's results among those of the same column. Each row of blocks has a split for each sharer.
+template <int Sharers>
+__device__ __forceinline__ Index own_split() {
+  return blockIdx.y * Sharers + threadIdx.x % Sharers;
+}
+
+/// Leaves a state for each column in each split. `consume(strip, distances, accumulators)` adds to them.
+template <int Results, int Lanes, int Sharers, class... Kinds, class T, class Consume>
 __device__ __forceinline__ void reduce(const Arguments<T>& job, Accumulator* partial, const Consume& consume) {
   Accumulator accumulators[Results] = {};
-  run<Results, Lanes, 1, Kinds...>(
+  run<Results, Lanes, Sharers, Kinds...>(
       job, [&](Strip strip, auto& distances) { consume(strip, distances, accumulators); }, [](bool /*is_last*/) {});
-  for_each_result<Results>(job.cols, [&](int i, Index col) { partial[blockIdx.y * job.cols + col] = accumulators[i]; });
+  for_each_result<Results, Sharers>(
+      job.cols, [&](int i, Index col) { partial[own_split<Sharers>() * job.cols + col] = accumulators[i]; });
 }
 
 }  // namespace eigenlift::detail::gpu::short_loop

@@ -5,6 +5,7 @@
 #include "cuda/runtime/stream.hpp"
 #include "src/search/backend.hpp"
 #include "src/search/ranking.hpp"
+#include "src/search/tile_order.hpp"
 
 namespace eigenlift::detail::gpu {
 

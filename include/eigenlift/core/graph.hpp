@@ -56,9 +56,15 @@ struct Operand {
   /// Makes on the device what need not be uploaded whole, such as a host Identity, Constant or replicate.
   std::function<Value()> compact;
 
-  Narrow narrow = Narrow::none;
-  std::function<HostArray()> words;  ///< Of narrow points, for those who need not call `host` to widen them.
+  Narrow narrow = Narrow::none;  ///< Only of points. `host` then gives their words.
 };
+
+/// Narrow points as the matrix of their words. Other points stay as they are.
+inline Operand words_of(Operand points) {
+  points.cols = words_for(points.narrow, points.cols);
+  points.narrow = Narrow::none;
+  return points;
+}
 
 /// Whether a snapshot may see a later write through a pointer that the user has kept, as Eigen's own expressions do.
 enum class KeptPointers { may_reach_it, do_not_reach_it };

@@ -9,41 +9,10 @@
 #include <string_view>
 #include <vector>
 
+#include "eigenlift/core/metric_spec.hpp"
+
 namespace eigenlift {
 namespace detail {
-
-enum class MetricKind {
-  euclidean,
-  sqeuclidean,
-  cityblock,
-  chebyshev,
-  minkowski,
-  cosine,
-  correlation,
-  hamming,
-  canberra,
-  braycurtis,
-  jensenshannon,
-  seuclidean,
-  mahalanobis,
-  jaccard,
-  dice,
-  rogerstanimoto,
-  russellrao,
-  sokalsneath,
-  yule,
-  inner_product,
-  haversine,
-  custom
-};
-
-struct MetricSpec {
-  MetricKind kind = MetricKind::euclidean;
-  double p = 2;
-  double undefined = std::numeric_limits<double>::quiet_NaN();
-  bool direct = false;
-  bool periodic = false;
-};
 
 /// A copy of a metric's vector or matrix, from a braced list, a std::vector or any dense Eigen expression. It crosses
 /// into the compiled library, so it holds no container: the user's flags can change the layout of those.
@@ -87,8 +56,6 @@ struct MetricName {
   char text[48];
 };
 MetricName name_of(const MetricSpec& metric);
-
-struct CustomMetric;
 
 /// All that a Metric says. Each table is null unless it was given.
 struct MetricDefinition : MetricSpec {

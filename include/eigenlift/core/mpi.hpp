@@ -37,11 +37,12 @@ class Team;
 /// Runs `work` on each rank of `comm`. If it throws on any, this throws on all. `function` is for errors.
 void run_together(const char* function, MPI_Comm comm, const std::function<void(Team&)>& work);
 
-Value ring_distances(Team& team, const Operand& x, const Operand& y, const Metric& metric, const mpi::Options& options);
+Value ring_distances(Team& team, const Operand& x, const Operand& y, const MetricDefinition& metric,
+                     const mpi::Options& options);
 
 /// The indices and the distances.
 std::pair<Value, Value> ring_nearest(Team& team, const Operand& queries, const Operand& points, Index k,
-                                     const Metric& metric, const mpi::Options& options);
+                                     const MetricDefinition& metric, const mpi::Options& options);
 
 }  // namespace detail
 }  // namespace eigenlift

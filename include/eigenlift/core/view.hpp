@@ -13,11 +13,17 @@ static_assert(sizeof(Index) == 8, "eigenlift needs a 64-bit target");
 
 enum class ScalarType : unsigned char { float32, float64, complex64, complex128, index, int32, boolean };
 
-/// The scalars of points that stand for the floats of the same value. They travel in words of 32 bits: a matrix of
-/// `float32` with adjacent rows, where each word has the next two or four coordinates of a point, the first lowest.
-enum class Narrow : unsigned char { none, uint8, int8, half, bfloat16 };
+/// The scalars of points that stand for the floats of the same value. They travel in words of 32 bits: a contiguous
+/// matrix of `float32`, where each word has the next coordinates of a point, the first lowest. The bits of each byte go
+/// from the highest.
+enum class Narrow : unsigned char { none, uint8, int8, half, bfloat16, bit };
 
-constexpr int per_word(Narrow narrow) { return narrow == Narrow::uint8 || narrow == Narrow::int8 ? 4 : 2; }
+constexpr int per_word(Narrow narrow) {
+  if (narrow == Narrow::none) return 1;
+  return narrow == Narrow::bit ? 32 : narrow == Narrow::uint8 || narrow == Narrow::int8 ? 4 : 2;
+}
+
+constexpr Index words_for(Narrow narrow, Index d) { return (d + per_word(narrow) - 1) / per_word(narrow); }
 
 template <class T>
 inline constexpr bool is_real = std::is_same_v<T, float> || std::is_same_v<T, double>;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 
 #include "eigenlift/bits.hpp"
@@ -29,53 +30,52 @@ inline constexpr bool is_narrow = narrow_type<typename X::Scalar> != Narrow::non
 template <class... Points>
 using PointScalar = DistanceScalar<std::conditional_t<is_narrow<Points>, Eigen::MatrixXf, Points>...>;
 
+/// In the storage order of the points.
 template <class X>
 HostArray in_words(const X& x) {
-  using Scalars = Eigen::Matrix<typename X::Scalar, Dynamic, Dynamic>;
-  constexpr Index each = per_word(narrow_type<typename X::Scalar>);
-  const Index words = (x.cols() + each - 1) / each;
-  const auto packed = std::make_shared<Scalars>(each * x.rows(), words);
-  if (x.cols() % each != 0) packed->col(words - 1).setZero();
-  const Eigen::internal::evaluator<X> from(x);
-  constexpr Index height = 256;  // These rows stay in the cache, whichever way they lie.
-  for (Index first = 0; first < x.rows(); first += height) {
-    for (Index j = 0; j < x.cols(); ++j) {
-      auto* const to = packed->col(j / each).data() + j % each;
-      for (Index i = first, end = std::min(first + height, x.rows()); i < end; ++i) to[each * i] = from.coeff(i, j);
+  using Scalar = typename X::Scalar;
+  constexpr Index each = per_word(narrow_type<Scalar>);
+  const Index words = words_for(narrow_type<Scalar>, x.cols());
+  if constexpr (X::IsRowMajor) {
+    const auto packed =
+        std::make_shared<Eigen::Matrix<Scalar, Dynamic, Dynamic, Eigen::RowMajor>>(x.rows(), each * words);
+    packed->leftCols(x.cols()) = x.matrix();
+    packed->rightCols(each * words - x.cols()).setZero();
+    return {{packed->data(), ScalarType::float32, x.rows(), words, words, 1}, packed};
+  } else {
+    const auto packed = std::make_shared<Eigen::Matrix<std::uint32_t, Dynamic, Dynamic>>(x.rows(), words);
+    const Eigen::internal::evaluator<X> from(x);
+    const auto part = [&](Index i, Index j, Index place) {
+      const Scalar scalar = from.coeff(i, std::min(j * each + place, x.cols() - 1));
+      std::conditional_t<each == 4, std::uint8_t, std::uint16_t> bits = 0;
+      std::memcpy(&bits, &scalar, sizeof(bits));
+      return std::uint32_t{bits} << place * (32 / each);
+    };
+    for (Index j = 0; j < words; ++j) {
+      std::uint32_t* const to = packed->col(j).data();
+      for (Index i = 0, rows = x.rows(); i < rows; ++i)
+        to[i] = part(i, j, 0) | part(i, j, 1) | (each == 4 ? part(i, j, 2) | part(i, j, 3) : 0);
     }
+    return {{packed->data(), ScalarType::float32, x.rows(), words, 1, x.rows()}, packed};
   }
-  return {{packed->data(), ScalarType::float32, x.rows(), words, 1, x.rows()}, packed};
+}
+
+inline HostArray in_words(const Bits& x) {
+  const auto& bytes = x.functor().bytes;
+  const Index words = bytes->cols() / 4;
+  return {{const_cast<std::uint8_t*>(bytes->data()), ScalarType::float32, x.rows(), words, words, 1}, bytes};
 }
 
 template <class X>
 Operand to_points(const X& x) {
   if constexpr (is_narrow<X>) {
-    using Plain = Eigen::Matrix<float, Dynamic, Dynamic, X::IsRowMajor ? Eigen::RowMajor : Eigen::ColMajor>;
     Operand operand{ScalarType::float32, x.rows(), x.cols()};
-    operand.host = [&x, plain = std::shared_ptr<const Plain>()]() mutable {
-      if (!plain) plain = std::make_shared<const Plain>(x.derived().template cast<float>());
-      return HostArray{view_of(*plain), plain};
-    };
-    if constexpr (!is_bits<X>) {
-      operand.narrow = narrow_type<typename X::Scalar>;
-      operand.words = [&x, words = HostArray()]() mutable {
-        return words.owner ? words : words = in_words(x.derived());
-      };
-    }
+    operand.narrow = is_bits<X> ? Narrow::bit : narrow_type<typename X::Scalar>;
+    operand.host = [&x, words = HostArray()]() mutable { return words.owner ? words : words = in_words(x.derived()); };
     return operand;
   } else {
     return to_operand(x);
   }
-}
-
-/// Its words, as the floats that have their bits.
-inline Operand to_words(const Eigen::DenseBase<Bits>& x) {
-  const auto& bytes = x.derived().functor().bytes;
-  const View words{
-      const_cast<std::uint8_t*>(bytes->data()), ScalarType::float32, x.rows(), bytes->cols() / 4, bytes->cols() / 4, 1};
-  Operand operand{words.type, words.rows, words.cols};
-  operand.host = [words, bytes] { return HostArray{words, bytes}; };
-  return operand;
 }
 
 /// Both sides of a call, with its metric. One object that is passed as both is one operand.
@@ -88,8 +88,8 @@ class PointArguments {
     if constexpr (is_bits<X> && is_bits<Y>) {
       if (first.cols() == 0 || first.cols() != second.cols() || !counts_bits(metric)) return;
       metric.packed_bits = first.cols();
-      x = to_words(first);
-      if (!same) own_y_ = to_words(second);
+      x = words_of(x);
+      if (own_y_) own_y_ = words_of(*own_y_);
     }
   }
 

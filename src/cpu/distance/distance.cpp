@@ -43,9 +43,10 @@ class CpuDistance final : public PortableDistance<Launcher, false> {
     return metric.custom == nullptr;
   }
 
-  bool reduce(const DistanceLeaves& leaves, const Pass& pass) override {
-    const auto& [metric, x, y] = leaves.front();
-    if (pass.types != TypeSet::all) reduce_distances(metric, x, y, pass);
+  bool reduce(const PairFormula& formula) override {
+    const DistanceLeaf& leaf = formula.leaves.front();
+    const Pass& pass = formula.pass();
+    if (pass.types != TypeSet::all) reduce_distances(leaf.metric, leaf.x, leaf.y, pass);
     return pass.types != TypeSet::all;
   }
 

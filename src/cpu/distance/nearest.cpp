@@ -6,6 +6,7 @@
 #include "src/cpu/distance/scratch.hpp"
 #include "src/runtime/parallel.hpp"
 #include "src/search/ranking.hpp"
+#include "src/search/tile_order.hpp"
 
 namespace eigenlift::detail::cpu {
 namespace {

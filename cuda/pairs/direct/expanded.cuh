@@ -1,0 +1,155 @@
+// The kind of set, for the short loop, whose sums of squares are |x|² + |y|² − 2 x·y. Hopper's tensor cores give that
+// in double, beside whatever the other units do. doc/internals/error-bounds.md derives the guard.
+#pragma once
+
+#include "cuda/pairs/direct/unstaged.cuh"
+#include "cuda/runtime/warp.cuh"
+
+namespace eigenlift::detail::gpu {
+
+/// Adds a product of 16 × 8 and 8 × 8. Lanes 4 g to 4 g + 3 share rows g and g + 8, and give the right factor's column
+/// g.
+__device__ __forceinline__ void add_tile_product(double (&sums)[4], const double (&left)[4], double2 right) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile(
+      "mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, "
+      "%3};"
+      : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+      : "d"(left[0]), "d"(left[1]), "d"(left[2]), "d"(left[3]), "d"(right.x), "d"(right.y));
+#endif
+}
+
+namespace short_loop {
+
+/// The first row of the strips that a warp takes next, or of its present ones at the job's end.
+template <int Lanes, int Sharers, class T>
+__device__ __forceinline__ Index next_strip(const Arguments<T>& job, Strip strip) {
+  const Index row = strip.row & -(Sharers * Lanes);
+  return row + Sharers * Lanes < job.rows ? row + Sharers * Lanes : row;
+}
+
+/// Has a warp bring so many bytes into the first cache, by copying a word of each sector to where nobody reads it. That
+/// measures quicker than the prefetch instruction.
+template <int Bytes>
+__device__ __forceinline__ void prefetch(const void* first) {
+#if __CUDA_ARCH__ >= 800
+  constexpr int sector = 32;
+  __shared__ unsigned sink[threads];
+  const auto to = static_cast<unsigned>(__cvta_generic_to_shared(sink + threadIdx.x));
+  repeat<(Bytes - 1) / (warp_size * sector) + 1>([&](int k) {
+    const int byte = smaller((k * warp_size + lane_index()) * sector, Bytes - 16);
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to), "l"(static_cast<const char*>(first) + byte));
+  });
+#endif
+}
+
+/// Centered points in double. Each run of `padding` has its squared norms, and then a slab for each 8 coordinates, in
+/// which a point's are adjacent. Those of y are times −2. A point that could overflow a float is 0, with the norm −∞.
+struct WidePoints {
+  static constexpr int slab_width = 8;
+  static constexpr int slab_size = slab_width * padding;
+  /// Of the coordinates. A sum then has the exponent field that its float would have without it.
+  static constexpr double scale = 0x1p-448;
+  static constexpr double most_norm = 0x1p120;
+  static constexpr double least_sum = 0x1p-100;
+  int slabs;
+
+  /// Of a point's squared norm, for a sum to be trusted.
+  static EIGENLIFT_HOST_DEVICE double least_share(int d) { return (d + 4) * 0x1p-24; }
+
+  EIGENLIFT_HOST_DEVICE explicit WidePoints(int d) : slabs((d + slab_width - 1) / slab_width) {}
+
+  EIGENLIFT_HOST_DEVICE int each_point() const { return 1 + slabs * slab_width; }
+  EIGENLIFT_HOST_DEVICE Index norm(Index i) const { return (i & -padding) * each_point() + (i & (padding - 1)); }
+  EIGENLIFT_HOST_DEVICE Index place_of_x(Index i, int k) const {
+    return (i & -padding) * each_point() + padding + k / slab_width * slab_size + (i & (padding - 1)) * slab_width +
+           k % slab_width;
+  }
+  /// A left operand wants one coordinate of two results side by side, and those are 32 points apart.
+  EIGENLIFT_HOST_DEVICE Index place_of_y(Index i, int k) const {
+    return place_of_x((i & ~32) | k % 2 * 32, (k & ~1) | (i & 32) / 32);
+  }
+};
+
+/// The loop must have four sharers. The set is also an Unstaged one, to which a strip with a doubtful pair falls back.
+template <class Kind>
+struct Expanded {
+  static constexpr bool is_staged = false;
+
+  template <int Apart, int Results, int Lanes>
+  static __device__ __forceinline__ void measure(const Arguments<float>& job, const PairSet<float>& set, Strip strip,
+                                                 float (&distances)[Results][Lanes]) {
+    static_assert(Apart == 32 && Results % 2 == 0);
+    const WidePoints layout(set.d);
+    const int group = lane_index() / 4;
+    const int sharer = lane_index() % 4;
+    const Index next = next_strip<Lanes, 4>(job, strip);
+    double own_norms[Results];
+    double sums[Results / 2][Lanes / 2][4];
+    const auto sum_of = [&](int i, int r) -> double& { return sums[i / 2][r / 2][i % 2 * 2 + r % 2]; };
+    repeat<Results>([&](int i) { own_norms[i] = __ldg(set.wide_y + layout.norm(strip.col) + i * Apart); });
+    const double* const norms = set.wide_x + layout.norm(strip.row);
+    __builtin_assume(__isGlobal(norms));
+    for_each_aligned<Lanes>(
+        norms, [&](int r, double norm) { repeat<Results>([&](int i) { sum_of(i, r) = own_norms[i] + norm; }); });
+
+    // A lane reads two adjacent coordinates of a slab. Columns 2 s and 2 s + 1 of each tile go to sharer s.
+    const double* own = set.wide_y + layout.place_of_y(strip.col, 2 * sharer);
+    const double* others =
+        set.wide_x + layout.place_of_x(strip.row + (group / 2 - sharer) * Lanes + group % 2, 2 * sharer);
+    const auto read = [](const double* first, int point) {
+      return __ldg(reinterpret_cast<const double2*>(first + point * WidePoints::slab_width));
+    };
+    prefetch<4 * Lanes * 8>(set.wide_x + layout.norm(next));
+    const double* ahead = set.wide_x + layout.place_of_x(next, 0);
+    __syncwarp();
+#pragma unroll 1
+    for (int left = layout.slabs; left > 0; --left, own += WidePoints::slab_size, others += WidePoints::slab_size) {
+      prefetch<4 * Lanes * WidePoints::slab_width * 8>(ahead);
+      ahead += WidePoints::slab_size;
+      double2 rows[Results];
+      repeat<Results>([&](int i) { rows[i] = read(own, i * Apart); });
+      repeat<Lanes / 2>([&](int j) {
+        const double2 column = read(others, 2 * j);
+        repeat<Results / 2>([&](int i) {
+          add_tile_product(sums[i][j], {rows[2 * i].x, rows[2 * i].y, rows[2 * i + 1].x, rows[2 * i + 1].y}, column);
+        });
+      });
+    }
+
+    bool trusted = true;
+    repeat<Results>([&](int i) {
+      const int least = larger(__double2hiint(own_norms[i] * WidePoints::least_share(set.d)),
+                               __double2hiint(WidePoints::least_sum * WidePoints::scale * WidePoints::scale));
+      repeat<Lanes>([&](int r) {  // A shift takes a fraction of a conversion's time.
+        const int high = __double2hiint(sum_of(i, r));
+        trusted &= high > least;
+        distances[i][r] = __uint_as_float(__funnelshift_l(__double2loint(sum_of(i, r)), high, 3));
+      });
+    });
+    Kind::visit(job, set, [&](const auto& metric) {
+      repeat<Results * Lanes>(
+          [&](int e) { distances[e / Lanes][e % Lanes] = metric.finish(distances[e / Lanes][e % Lanes]); });
+    });
+    if (trusted) return;
+    const auto direct = fall_back<Apart, Results, Lanes>(job, set, strip);
+    repeat<Results * Lanes>([&](int e) { distances[e / Lanes][e % Lanes] = direct.values[e / Lanes][e % Lanes]; });
+  }
+
+ private:
+  template <int Results, int Lanes>
+  struct Distances {
+    float values[Results][Lanes];
+  };
+
+  template <int Apart, int Results, int Lanes>
+  static __device__ __noinline__ Distances<Results, Lanes> fall_back(const Arguments<float>& job,
+                                                                     const PairSet<float>& set, Strip strip) {
+    Distances<Results, Lanes> direct;
+    Unstaged<Kind>::template measure<Apart>(job, set, strip, direct.values);
+    return direct;
+  }
+};
+
+}  // namespace short_loop
+}  // namespace eigenlift::detail::gpu
