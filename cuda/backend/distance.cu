@@ -76,10 +76,10 @@ class CudaDistance final : public PortableDistance<Launcher, true> {
   bool reduce(const PairFormula& formula) override {
     const Pass& pass = formula.pass();
     if (!by_product(formula, pass)) return reduce_directly(context_, kernels_, formula);
-    // Interpreting a step costs about as much as halves save on so many coordinates.
-    constexpr Index coordinates_each = 16;
+    // Halves save the time of interpreting a step on every 7 coordinates, beyond the first 40.
+    const Index most_d = 40 + 7 * pass.size;
     const DistanceLeaf& leaf = formula.leaves.front();
-    const bool compiles = pass.size > 3 && !Tail<float>(pass).is_whole_sum() && leaf.x.cols <= coordinates_each * pass.size;
+    const bool compiles = pass.size > 3 && !Tail<float>(pass).is_whole_sum() && leaf.x.cols <= most_d;
     return (compiles && reduce_if_quick(context_, kernels_, formula)) ||
            reduce_by_product(context_, leaf.metric, leaf.x, leaf.y, pass) ||
            reduce_directly(context_, kernels_, formula);

@@ -20,11 +20,14 @@ Value difference(const Coordinate& at) {
 }
 
 /// A rule whose slope is an odd function of x − y.
-ChainRule odd(Value factor, Value distances, const std::function<Value(const Coordinate&)>& for_x) {
-  return {std::move(factor), std::move(distances), [for_x](Coordinate at, bool for_y) {
+ChainRule odd(Value factor, Value distances, const std::function<Value(const Coordinate&)>& for_x,
+              bool divides = false) {
+  return {std::move(factor), std::move(distances),
+          [for_x](Coordinate at, bool for_y) {
             if (for_y) std::swap(at.x, at.y);
             return for_x(at);
-          }};
+          },
+          divides};
 }
 
 /// Only the largest difference counts, and where two share that place there is no derivative.
@@ -38,14 +41,6 @@ ChainRule of_largest(const PairTile& tile, const MetricDefinition& metric, const
   }
   return odd(zero_where(apply(Op::less, 1, count), tile.weights) + 0 * largest, largest,
              [=](const Coordinate& at) { return apply(Op::sign, difference(at)) * reaches(at); });
-}
-
-/// A shared reciprocal saves a division for each coordinate. It is that of a divisor made large enough to have one.
-Value direction(const Coordinate& at) {
-  if (!at.shares_steps) return difference(at) / at.divisor;
-  const Value scale =
-      where(apply(Op::less, at.divisor, 0x1p-60), filled_like(at.divisor, 0x1p60), filled_like(at.divisor, 1));
-  return difference(at) * scale * (1 / (at.divisor * scale));
 }
 
 /// The slope of a p-norm is sign(u) (|u| / D)ᵖ⁻¹, which neither overflows nor divides by 0 in this form.
@@ -103,7 +98,7 @@ ChainRule chain_rule(const PairTile& tile, const MetricDefinition& metric, Measu
   if (p == 1) return odd(tile.weights, {}, [](const Coordinate& at) { return apply(Op::sign, difference(at)); });
   const Value distances = measure(operand_of(tile.x), operand_of(tile.y), metric);
   if (takes_largest(metric)) return of_largest(tile, metric, distances);
-  if (p == 2) return odd(tile.weights, distances, direction);
+  if (p == 2) return odd(tile.weights, distances, difference, true);
   return odd(tile.weights, distances, [p](const Coordinate& at) { return power_of_share(at, p); });
 }
 

@@ -16,9 +16,8 @@ namespace eigenlift::detail {
 struct Coordinate {
   Value x;
   Value y;
-  Value half_side;            ///< None unless it wraps. The points are then within the box.
-  Value divisor;              ///< The pair's distance, or 1 where that is 0.
-  bool shares_steps = false;  ///< Those that only read the divisor are taken once for all of a pair's coordinates.
+  Value half_side;  ///< None unless it wraps. The points are then within the box.
+  Value divisor;    ///< The pair's distance, or 1 where that is 0.
 };
 
 /// The pairs of some rows of X with some rows of Y.
@@ -34,9 +33,10 @@ struct PairTile {
 /// It leaves out the metric's weight of a coordinate, and the 2 of `sqeuclidean`.
 struct ChainRule {
   Value factor;
-  Value distances;  ///< None unless the slope reads a divisor.
+  Value distances;  ///< None unless there is a divisor.
   /// With respect to x, or with `for_y`, to y. Nothing if it is 0 everywhere.
   std::function<std::optional<Value>(const Coordinate&, bool for_y)> slope;
+  bool divides = false;  ///< The slope is still to be divided by the divisor.
 };
 
 using Measure = Value (*)(const Operand& x, const Operand& y, const MetricDefinition& metric);

@@ -33,7 +33,7 @@ std::optional<std::pair<Value, Value>> sums_in_registers(Device& device, const P
 
   const auto sums = [&](const Value& own, const Value& other, bool for_y) -> std::optional<Value> {
     const Coordinate coordinate{placeholder(for_y ? 1 : 0, type), placeholder(for_y ? 0 : 1, type),
-                                metric.periodic ? placeholder(3, type) : Value(), nonzero(placeholder(2, type)), true};
+                                metric.periodic ? placeholder(3, type) : Value(), nonzero(placeholder(2, type))};
     const std::optional<Value> slope = rule.slope(coordinate, for_y);
     if (!slope) return constant(ScalarType::float64, own.rows(), d, {});
     std::optional<Stages> stages = stages_of(*slope);
@@ -42,7 +42,8 @@ std::optional<std::pair<Value, Value>> sums_in_registers(Device& device, const P
     const Array origins = resident(device, own);
     const auto turned = [&](const Value& pairs) { return for_y && pairs.node ? pairs.transposed() : pairs; };
     const std::optional<Array> product = multiply_in_registers(
-        device, turned(rule.factor), {Argument(rows), *std::move(stages), origins, half_sides}, turned(rule.distances));
+        device, turned(rule.factor), {Argument(rows), *std::move(stages), origins, half_sides, rule.divides},
+        turned(rule.distances));
     return product ? std::optional(adopt(*product)) : std::nullopt;
   };
   const std::optional<Value> dx = sums(all.x, all.y, false);
@@ -70,7 +71,7 @@ std::pair<Value, Value> sums_by_tiles(Device& device, const PairTile& all, const
         const std::optional<Value> slope =
             is_left_out(metric, k) ? std::nullopt : rule.slope(tile.coordinate(k, divisor), for_y);
         if (!slope) continue;
-        const Value terms = *slope * factor;
+        const Value terms = (rule.divides ? *slope / divisor : *slope) * factor;
         const Value part = as(ScalarType::float64, sum_each(Each::row, for_y ? terms.transposed() : terms));
         const Array& sum = sums[for_y ? 1 : 0];
         evaluate_in_place(Op::add, sum.showing(sum.block(for_y ? col : row, k, part.rows(), 1)), operand_of(part));

@@ -57,6 +57,7 @@ struct Factor {
   Stages slope = {};
   View origins = {};     ///< A row for each column of the formula.
   View parameters = {};  ///< A row, if the slope reads it.
+  bool divides = false;  ///< The slope is divided by the first leaf wherever that is not 0.
 };
 
 /// Sums over points, from which their means and covariances follow. With u a coordinate times its scale, less its

@@ -5,7 +5,7 @@
 
 namespace test {
 
-using Exact = Eigen::Array<long double, Eigen::Dynamic, Eigen::Dynamic>;
+using LongArray = Eigen::Array<long double, Eigen::Dynamic, Eigen::Dynamic>;
 
 /// Runs `body` on the interpreter, and then compiled.
 inline void both_ways(const std::function<void()>& body, bool tensor_cores = false) {
@@ -20,7 +20,7 @@ inline void both_ways(const std::function<void()>& body, bool tensor_cores = fal
 }
 
 template <class T>
-bool is_near(const Matrix<T>& seen, const Exact& exact, const Exact& sizes) {
+bool is_near(const Matrix<T>& seen, const LongArray& exact, const LongArray& sizes) {
   const long double tolerance = 64 * std::numeric_limits<T>::epsilon();
   return ((seen.array().template cast<long double>() - exact).abs() <= tolerance * sizes).all();
 }

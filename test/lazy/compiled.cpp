@@ -37,14 +37,14 @@ REAL_TEST_CASE(random_formulas_sum_and_multiply_as_in_long_double) {
     const Matrix<T> u = gaussian<T>(n, 1, 3).array().tanh();
     const Matrix<T> v = gaussian<T>(1, m, 4).array().tanh();
     const Matrix<T> b = gaussian<T>(m, columns, 5);
-    const auto wide = [](const Matrix<T>& a) { return Exact(a.template cast<long double>()); };
-    const std::array<Exact, 3> exact_leaves{wide(el::cdist(x, y, metric.direct())), wide(u.replicate(1, m)),
-                                            wide(v.replicate(n, 1))};
+    const auto wide = [](const Matrix<T>& a) { return LongArray(a.template cast<long double>()); };
+    const std::array<LongArray, 3> exact_leaves{wide(el::cdist(x, y, metric.direct())), wide(u.replicate(1, m)),
+                                                wide(v.replicate(n, 1))};
     const std::array<Expression, 3> leaves{el::lazy_cdist(x, y, metric).array(),
                                            el::GpuMatrix<T>(u).replicate(1, m).array(),
                                            el::GpuMatrix<T>(v).replicate(n, 1).array()};
     std::vector<Expression> lazy{leaves[0].tanh()};
-    Exact exact = exact_leaves[0].tanh();
+    LongArray exact = exact_leaves[0].tanh();
     for (int step = 0; step < 5; ++step) {
       auto choice = static_cast<unsigned>(random() % 6);
       if (choice == 3 && step != 1) choice = 4;  // Each use of `a` repeats its steps.
@@ -52,7 +52,7 @@ REAL_TEST_CASE(random_formulas_sum_and_multiply_as_in_long_double) {
       exact = stepped(choice, exact, exact_leaves[0], exact_leaves[1], exact_leaves[2]);
     }
     const auto check = [&, rows = n, cols = m] {
-      BOOST_CHECK(is_near<T>(lazy.back().rowwise().sum(), exact.rowwise().sum(), Exact::Constant(rows, 1, cols)));
+      BOOST_CHECK(is_near<T>(lazy.back().rowwise().sum(), exact.rowwise().sum(), LongArray::Constant(rows, 1, cols)));
       BOOST_CHECK(is_near<T>(lazy.back().matrix() * b, exact.matrix() * wide(b).matrix(),
                              wide(b).abs().colwise().sum().replicate(rows, 1)));
     };
@@ -68,19 +68,19 @@ REAL_TEST_CASE(several_distances_meet_in_one_formula) {
     const auto r = distances(x.leftCols(3), y.leftCols(3), Metric::euclidean());
     const auto others = distances(x.rightCols(2), y.rightCols(2), Metric::cityblock());
     const auto squares = distances(x, y, Metric::sqeuclidean());
-    using Result = std::conditional_t<std::is_same_v<decltype(r), const Exact>, Exact, decltype(r.abs())>;
+    using Result = std::conditional_t<std::is_same_v<decltype(r), const LongArray>, LongArray, decltype(r.abs())>;
     return Result((1 + r + r.square() / 3) * (-r).exp() + (-squares / 7 - others).exp() + 1 / (1 + squares) +
                   (2 + others).rsqrt());
   };
-  const Exact exact = formula([](const Matrix<T>& from, const Matrix<T>& to, const Metric& metric) {
-    return Exact(Matrix<T>(el::cdist(from, to, metric.direct())).template cast<long double>());
+  const LongArray exact = formula([](const Matrix<T>& from, const Matrix<T>& to, const Metric& metric) {
+    return LongArray(Matrix<T>(el::cdist(from, to, metric.direct())).template cast<long double>());
   });
   const auto lazy = formula([](const Matrix<T>& from, const Matrix<T>& to, const Metric& metric) {
     return el::lazy_cdist(from, to, metric).array();
   });
   both_ways([&] {
     BOOST_CHECK(is_near<T>(lazy.colwise().sum(), exact.colwise().sum(), exact.colwise().sum()));
-    const Exact terms = exact.rowwise() * b.col(0).transpose().array().template cast<long double>();
+    const LongArray terms = exact.rowwise() * b.col(0).transpose().array().template cast<long double>();
     BOOST_CHECK(is_near<T>(lazy.matrix() * b, terms.rowwise().sum(), terms.abs().rowwise().sum()));
   });
 }
@@ -98,7 +98,7 @@ REAL_TEST_CASE(extremes_and_log_sums_are_those_of_the_stored_form) {
   const Metric metric = Metric::euclidean().direct();
   const auto lazy = (el::lazy_cdist(x, x.topRows(333), metric).array() / 3).exp().cos();
   const el::GpuMatrix<T> stored = lazy;
-  const Exact sums = Matrix<T>(stored).template cast<long double>().array().exp().rowwise().sum().log();
+  const LongArray sums = Matrix<T>(stored).template cast<long double>().array().exp().rowwise().sum().log();
   both_ways([&] {
     BOOST_CHECK(same(el::argmin_rows(lazy), el::argmin_rows(stored)));
     BOOST_CHECK(same(lazy.colwise().maxCoeff(), stored.colwise().maxCoeff()));
@@ -116,11 +116,11 @@ REAL_TEST_CASE(gradients_sum_differences_at_any_offset_and_scale) {
     const Matrix<T> x = (gaussian<T>(1030, d, 1).array() + 1000) * scale;
     const Matrix<T> y = x.topRows(67);
     const auto weights = (-el::lazy_cdist(z, z.topRows(67)).array()).exp();
-    const Exact w = Matrix<T>(weights).template cast<long double>();
+    const LongArray w = Matrix<T>(weights).template cast<long double>();
     for (const bool squares : {false, true}) {
       if (squares && scale < 1) continue;  // The terms would be subnormal.
-      Exact dx = Exact::Zero(1030, d);
-      Exact dy = Exact::Zero(67, d);
+      LongArray dx = LongArray::Zero(1030, d);
+      LongArray dy = LongArray::Zero(67, d);
       for (Index e = 0; e < w.size(); ++e) {
         const Index i = e % x.rows();
         const Index j = e / x.rows();

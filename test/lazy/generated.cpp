@@ -79,6 +79,7 @@ CPU_TEST_CASE(every_operation_metric_and_ending_compiles) {
     job.may_take_mma = true;
     check_compiles(job);
     job.slope = written(few, "Slope");
+    job.divides = true;
     check_compiles(job);
     job = job_of(few, {{"Chebyshev"}});
     job.weighs = true;

@@ -11,16 +11,16 @@ using el::Metric;
 namespace {
 
 template <class T>
-Exact wide(const Matrix<T>& a) {
+LongArray wide(const Matrix<T>& a) {
   return a.template cast<long double>();
 }
 
 /// Of values that are near a size of at most 1.
 template <class T, class Lazy>
-void check_sums(const Lazy& lazy, const Exact& exact) {
+void check_sums(const Lazy& lazy, const LongArray& exact) {
   both_ways([&] {
     BOOST_CHECK(
-        is_near<T>(lazy.rowwise().sum(), exact.rowwise().sum(), Exact::Constant(exact.rows(), 1, exact.cols())));
+        is_near<T>(lazy.rowwise().sum(), exact.rowwise().sum(), LongArray::Constant(exact.rows(), 1, exact.cols())));
   });
 }
 
@@ -40,10 +40,10 @@ REAL_TEST_CASE(a_formula_of_hundreds_of_steps_is_compiled) {
   using Expression = decltype(el::GpuMatrix<T>().array().abs());
   const Matrix<T> x = gaussian<T>(300, 3, 1);
   const Matrix<T> y = gaussian<T>(261, 3, 2);
-  const Exact distances = wide<T>(el::cdist(x, y, Metric::euclidean().direct()));
+  const LongArray distances = wide<T>(el::cdist(x, y, Metric::euclidean().direct()));
   const auto r = el::lazy_cdist(x, y).array();
   std::vector<Expression> lazy{r.min(1), (-r).exp()};
-  std::vector<Exact> exact{distances.min(1), (-distances).exp()};
+  std::vector<LongArray> exact{distances.min(1), (-distances).exp()};
   std::mt19937 random(1);
   for (std::size_t last = 1; last < 70; ++last) {  // Each step reads two before it, so its tree would be vast.
     const T share = T(random() % 64) / 64;
@@ -56,8 +56,8 @@ REAL_TEST_CASE(a_formula_of_hundreds_of_steps_is_compiled) {
 TEST_CASE(a_long_formula_stores_none_of_its_broadcasts) {
   using Expression = decltype(el::GpuMatrix<double>().array().abs());
   const Matrix<double> x = gaussian<double>(700, 2, 1);
-  const Exact rows = wide<double>(x.col(0).replicate(1, 700));
-  Exact exact = wide<double>(el::cdist(x, x)).min(1);
+  const LongArray rows = wide<double>(x.col(0).replicate(1, 700));
+  LongArray exact = wide<double>(el::cdist(x, x)).min(1);
   for (int step = 0; step < 20; ++step) exact = (exact + (rows * rows.transpose()).cos()) / 2;
   in_context({0, nullptr, 1'000'000}, [&] {  // A quarter of one matrix.
     const auto column = el::GpuMatrix<double>(x.col(0)).replicate(1, 700).array();
@@ -69,8 +69,8 @@ TEST_CASE(a_long_formula_stores_none_of_its_broadcasts) {
 
 REAL_TEST_CASE(thin_products_are_compiled_with_or_without_distances) {
   const Matrix<T> x = gaussian<T>(2100, 5, 1).array().tanh() / 3;
-  const Exact gram = wide(x).matrix() * wide(x).matrix().transpose();
-  const Exact outer = wide(x).matrix().col(0) * wide(x).matrix().col(0).transpose();
+  const LongArray gram = wide(x).matrix() * wide(x).matrix().transpose();
+  const LongArray outer = wide(x).matrix().col(0) * wide(x).matrix().col(0).transpose();
   const el::GpuMatrix<T> points = x;
   check_sums<T>((-2 * points * points.transpose()).array().square(), (2 * gram).square());
   const auto v = points.col(0);
@@ -81,7 +81,7 @@ TEST_CASE(eight_distances_meet_in_one_kernel) {
   using Expression = decltype(el::GpuMatrix<float>().array().abs());
   const Matrix<float> x = gaussian<float>(200, 60, 1) / 100;
   std::vector<Expression> lazy{el::GpuMatrix<float>::Zero(200, 170).array().abs()};
-  Exact exact = Exact::Zero(200, 170);
+  LongArray exact = LongArray::Zero(200, 170);
   for (Index k = 0; k < 8; ++k) {  // Shared memory has room for only some.
     const Matrix<float> part = x.middleCols(k, 3 + 2 * k);
     const Metric metric = k % 2 == 0 ? Metric::euclidean() : Metric::chebyshev();
@@ -102,7 +102,7 @@ REAL_TEST_CASE(every_metric_has_its_direct_bits_in_a_compiled_formula) {
     const el::GpuMatrix<T> stored = el::cdist(points, points.topRows(70), metric.direct());
     const auto lazy = el::lazy_cdist(points, points.topRows(70), metric.direct()).array();
     both_ways([&] {
-      const auto differs = lazy != stored.array() && (lazy == lazy || stored.array() == stored.array());
+      const auto differs = lazy != stored.array() && !(lazy.isNaN() && stored.array().isNaN());
       BOOST_CHECK_EQUAL(differs.template cast<double>().rowwise().sum().sum(), 0);
     });
   };

@@ -129,7 +129,7 @@ class CompiledLoop {
 
   /// Sums the values times so many columns of a factor, or of its `Slope` if that is a program. Every few hundred rows
   /// the sums go into doubles, so that their error does not grow with the length.
-  template <int Width, class Slope = void>
+  template <int Width, class Slope = void, bool Divides = false>
   static __device__ __forceinline__ void multiply(const Job& job) {
     constexpr bool sloped = !std::is_same_v<Slope, void>;
     const auto clamped = [&](int c) { return smaller<Index>(c, job.origins.cols - 1); };
@@ -147,6 +147,11 @@ class CompiledLoop {
       __builtin_assume(__isGlobal(rows));
       prefetch_factor<T, Width>(job, strip);
       blank_out(strip, 0, x);
+      Values scales;
+      if constexpr (Divides)
+        repeat<results * lanes>([&](int e) {
+          divide(x[e / lanes][e % lanes], T(distances[0][e / lanes][e % lanes]), scales[e / lanes][e % lanes]);
+        });
       for_each_aligned<lanes * Width, sharers>(rows, [&](int e, T entry) {
         const int r = e / Width;
         const int c = e % Width;
@@ -154,7 +159,8 @@ class CompiledLoop {
           if constexpr (sloped) {
             const T arguments[] = {origins[i][c], entry, T(distances[0][i][r]),
                                    static_cast<const T*>(job.parameters)[clamped(c)]};
-            sums[i][c] += x[i][r] * Slope::at({job.operands, 0, 0}, arguments);
+            const T slope = Slope::at({job.operands, 0, 0}, arguments);
+            sums[i][c] += x[i][r] * (Divides ? slope * scales[i][r] : slope);
           } else {
             sums[i][c] += x[i][r] * entry;
           }
@@ -212,6 +218,15 @@ class CompiledLoop {
 
  private:
   static constexpr int apart = short_loop::threads / sharers;
+
+  /// Divides by a distance times a power of two, by which the slopes must then be multiplied too. That brings any
+  /// distance near 1, so the quotient stays in range.
+  static __device__ __forceinline__ void divide(T& x, T distance, T& scale) {
+    using Bits = typename Format<T>::Bits;
+    constexpr Bits unit = Bits{1} << Format<T>::fraction_bits;
+    scale = bit_cast<T>((~bit_cast<Bits>(distance) & (bit_cast<Bits>(T{Format<T>::infinity}) - 3 * unit)) | unit);
+    x = rough_quotient(x, distance == 0 ? T(1) : distance * scale);
+  }
 
   template <class Entry, int Width>
   static __device__ __forceinline__ void prefetch_factor(const Job& job, Strip strip) {

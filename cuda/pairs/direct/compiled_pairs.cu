@@ -57,6 +57,7 @@ std::string CompiledPairs::write(const Request& request) {
   job.k = k_;
   if (const Factor* const factor = request.factor) {
     job.columns = factor->rows.cols;
+    job.divides = factor->divides;
     job.may_take_mma = context_.card().tensor_cores == TensorCores::wgmma;
     if (!factor->slope.empty()) job.slope = write_program("Slope", factor->slope, Rounding::quick, operands_);
   }

@@ -43,7 +43,7 @@ std::optional<LoopShape> plain_shape(const LoopJob& job) {
   const Index distance_words = size_of(job.type) / 4;
   const auto sets = std::max<Index>(1, static_cast<Index>(job.sets.size()));
   const Index kept_each = job.k > 0 ? words + 1 : job.slope ? 2 * words : words;
-  const Index half_steps_each = job.k > 0 ? 0 : job.slope ? job.slope->size + 1 : words;
+  const Index half_steps_each = job.k > 0 ? 0 : job.slope ? job.slope->size + (job.divides ? 2 : 1) : words;
   const int least_results = expands(job) ? 2 : 1;
 
   // Lanes are read 16 bytes at a time.
@@ -81,8 +81,7 @@ std::optional<LoopShape> plain_shape(const LoopJob& job) {
 std::string kind_of(const LoopJob::Set& set) {
   constexpr int most_unrolled = 4;
   const int d = set.d <= most_unrolled && set.size <= LoopJob::Set().size ? set.d : 0;
-  const std::string own =
-      message(set.custom.empty() ? "short_loop::Only<" : "Custom<Shape::Job, ", set.metric, ", ", d, '>');
+  std::string own = message(set.custom.empty() ? "short_loop::Only<" : "Custom<Shape::Job, ", set.metric, ", ", d, '>');
   if (set.reading == Reading::staged) return own;
   return message("short_loop::", set.reading == Reading::expanded ? "Expanded<" : "Unstaged<", own, '>');
 }
@@ -90,7 +89,8 @@ std::string kind_of(const LoopJob::Set& set) {
 std::string call_of(const LoopJob& job, LoopShape shape) {
   if (job.k > 0) return message("select_least<Loop, ", shape.width, ">(job)");
   if (shape.by_mma) return message("Loop::multiply_in_double<", shape.width, ">(job)");
-  if (job.columns > 0) return message("Loop::multiply<", shape.width, job.slope ? ", Slope" : "", ">(job)");
+  if (job.columns > 0)
+    return message("Loop::multiply<", shape.width, job.slope ? message(", Slope, ", job.divides) : "", ">(job)");
   if (job.weighs) return "Loop::weigh(job)";
   const Reduction reduction = job.pass.type == ScalarType::boolean ? Reduction::sum : job.pass.reduction;
   return message("Loop::reduce<Reduction(", static_cast<int>(reduction), "), ", job.pass.nans == Nans::win, ">(job)");

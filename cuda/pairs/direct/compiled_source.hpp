@@ -48,6 +48,7 @@ struct LoopJob {
   Index columns = 0;    ///< Of a product.
   bool may_take_mma = false;
   std::optional<Program> slope = {};  ///< It is named Slope.
+  bool divides = false;               ///< As a Factor does.
   Index k = 0;                        ///< Of a selection.
 };
 

@@ -80,6 +80,7 @@ struct Expanded {
   static __device__ __forceinline__ void measure(const Arguments<float>& job, const PairSet<float>& set, Strip strip,
                                                  float (&distances)[Results][Lanes]) {
     static_assert(Apart == 32 && Results % 2 == 0);
+    constexpr int most_prefetched = 8;  // With more slabs, the cache has no room for two strips beside the points of y.
     const WidePoints layout(set.d);
     const int group = lane_index() / 4;
     const int sharer = lane_index() % 4;
@@ -105,7 +106,7 @@ struct Expanded {
     __syncwarp();
 #pragma unroll 1
     for (int left = layout.slabs; left > 0; --left, own += WidePoints::slab_size, others += WidePoints::slab_size) {
-      prefetch<4 * Lanes * WidePoints::slab_width * 8>(ahead);
+      if (layout.slabs <= most_prefetched) prefetch<4 * Lanes * WidePoints::slab_width * 8>(ahead);
       ahead += WidePoints::slab_size;
       double2 rows[Results];
       repeat<Results>([&](int i) { rows[i] = read(own, i * Apart); });
