@@ -19,7 +19,7 @@ eigenlift_add_unit(eigenlift_core eval/expression.cpp eval/fusion.cpp
 eigenlift_add_unit(eigenlift_core api/batch.cpp api/coefficients.cpp api/debugger.cpp api/decompositions.cpp
   api/distance.cpp api/download.cpp api/interop.cpp
   api/mean.cpp api/neighbors.cpp api/norms.cpp api/place.cpp api/products.cpp api/rows.cpp api/shapes.cpp
-  api/shortcuts.cpp api/streaming.cpp api/triangular.cpp api/write.cpp)
+  api/shortcuts.cpp api/streaming.cpp api/triangular.cpp api/words.cpp api/write.cpp)
 eigenlift_add_unit(eigenlift_core api/chain_rule.cpp api/gradient.cpp api/iteration.cpp api/traced.cpp)
 eigenlift_add_unit(eigenlift_core api/offload.cpp api/offload_choice.cpp)
 if(NOT EIGENLIFT_WITH_CUDA)

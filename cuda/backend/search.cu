@@ -39,8 +39,9 @@ class CudaSearch final : public PortableSearch<Launcher> {
     constexpr Index waves = 2;  // Each split fills lists of its own.
     const Index k = job.indices.cols;
     if (formula.pass().rows > UINT_MAX || formula.pass().type == ScalarType::boolean) return false;
-    const CompiledPairs compiled(context_, kernels_, formula,
-                                 {count_steps(formula) + 2 * steps_of_tiles, Rounding::exact, nullptr, k});
+    CompiledPairs::Request request{count_steps(formula) + 2 * steps_of_tiles, Rounding::exact, nullptr, k};
+    request.most_bytes *= 2;  // Sifting a tile takes as long again as storing it.
+    const CompiledPairs compiled(context_, kernels_, formula, request);
     if (!compiled) return false;
     const PairGrid grid = compiled.plan(k * Index{sizeof(Candidate)}, waves);
     const Index splits = compiled.splits(grid);

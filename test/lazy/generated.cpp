@@ -67,6 +67,7 @@ CPU_TEST_CASE(every_operation_metric_and_ending_compiles) {
          {std::vector{"Periodic", "Haversine", "Boolean", "Mahalanobis", "InnerProduct", "Mismatches"},
           {"Canberra", "BrayCurtis", "JensenShannon", "WeightedBoolean", "Minkowski"}}) {
       std::vector<gpu::LoopJob::Set> sets;
+      sets.reserve(names.size());
       for (const char* name : names) sets.push_back({name, 0, Reading::unstaged, 48});
       check_compiles(job_of(few, sets));
     }

@@ -150,6 +150,18 @@ TEST_CASE(exact_sums_of_squares_stay_exact_on_tensor_cores) {
       true);
 }
 
+/// These are large enough for the library to choose its own path, by a sample of the pairs.
+GPU_TEST_CASE(large_sums_agree_with_direct_ones_with_or_without_copies) {
+  for (const Index different : {15'000, 10}) {
+    const el::GpuMatrix<float> x = gaussian<float>(different, 21, 1).replicate(15'000 / different, 1);
+    const auto sums = [&](const Metric& metric) {
+      return Matrix<float>((-el::lazy_cdist(x, x, metric).array() / 40).exp().rowwise().sum());
+    };
+    const LongArray expected = wide(sums(Metric::sqeuclidean().direct()));
+    BOOST_CHECK(is_near<float>(sums(Metric::sqeuclidean()), expected, expected));
+  }
+}
+
 REAL_TEST_CASE(compiled_selections_are_ordered_as_neighbors_are) {
   for (const auto [d, m, k] : {std::array<Index, 3>{2, 2700, 10}, {1, 3, 3}, {33, 515, 1}, {3, 700, 31}}) {
     const Matrix<T> x = (gaussian<T>(530, d, 1) * 3).array().round();  // Many tie, and every square is exact.

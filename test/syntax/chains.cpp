@@ -166,6 +166,9 @@ TEST_CASE(rows_are_gathered_and_summed_by_index) {
     for (Index k = 0; k < gathered.size(); ++k) gathered(k) = sums(indices(k % rows), k / rows);
     const el::GpuMatrix<float> seen = el::scatter_add_rows(a, indices, groups);
     BOOST_CHECK(same(seen, sums) && same(el::gather_rows(seen, indices), gathered));
+    BOOST_CHECK(same(el::scatter_add_rows(a.cast<double>(), indices, groups), sums.cast<double>()));
+    const std::complex<float> turn(1, -2);
+    BOOST_CHECK(same(el::scatter_add_rows(turn * a, indices, groups), turn * sums));
     BOOST_CHECK(same(el::gather_rows(seen.cast<Index>(), indices), gathered.cast<Index>()));
   }
 }

@@ -230,9 +230,13 @@ class CompiledLoop {
 
   template <class Entry, int Width>
   static __device__ __forceinline__ void prefetch_factor(const Job& job, Strip strip) {
-    if constexpr (Shape::expands)
-      short_loop::prefetch<sharers * lanes * Width * sizeof(Entry)>(
-          static_cast<const Entry*>(job.factor) + short_loop::next_strip<lanes, sharers>(job, strip) * Width);
+    constexpr int height = sharers * lanes;
+    const Index next = (strip.row & -height) + height;
+    if constexpr (Shape::expands) {  // Measuring the next strip awaits it.
+      if (next < job.rows)
+        prefetch<height * Width * sizeof(Entry), short_loop::threads, Shape>(static_cast<const Entry*>(job.factor) +
+                                                                             next * Width);
+    }
   }
 
   /// Rows and columns past the job's end repeat the last.

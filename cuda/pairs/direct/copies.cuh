@@ -53,10 +53,12 @@ inline void copy_wide(Stream& stream, const View& points, const Centering& cente
         for (int k = 0; k < d; ++k) norm = fma(centered(from, i, k), centered(from, i, k), norm);
         const bool fits = norm <= WidePoints::most_norm;
         const double raised = 1 + 0x1p-51 * (d + 4);  // So that no sum comes out below its true value.
-        to[layout.norm(i)] = fits ? norm * raised * (WidePoints::scale * WidePoints::scale) : -Format<double>::infinity;
+        double* const run = to + layout.run_of(i);
+        const unsigned place = i % padding;
+        run[place] = fits ? norm * raised * (WidePoints::scale * WidePoints::scale) : -Format<double>::infinity;
         for (int k = 0; k < layout.slabs * WidePoints::slab_width; ++k) {
           const double value = fits && k < d ? centered(from, i, k) * WidePoints::scale : 0;
-          to[is_y ? layout.place_of_y(i, k) : layout.place_of_x(i, k)] = is_y ? -2 * value : value;
+          run[is_y ? WidePoints::place_of_y(place, k) : WidePoints::place_of_x(place, k)] = is_y ? -2 * value : value;
         }
       });
 }

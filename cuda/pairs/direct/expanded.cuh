@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cuda/pairs/direct/unstaged.cuh"
+#include "cuda/runtime/prefetch.cuh"
 #include "cuda/runtime/warp.cuh"
 
 namespace eigenlift::detail::gpu {
@@ -21,30 +22,9 @@ __device__ __forceinline__ void add_tile_product(double (&sums)[4], const double
 
 namespace short_loop {
 
-/// The first row of the strips that a warp takes next, or of its present ones at the job's end.
-template <int Lanes, int Sharers, class T>
-__device__ __forceinline__ Index next_strip(const Arguments<T>& job, Strip strip) {
-  const Index row = strip.row & -(Sharers * Lanes);
-  return row + Sharers * Lanes < job.rows ? row + Sharers * Lanes : row;
-}
-
-/// Has a warp bring so many bytes into the first cache, by copying a word of each sector to where nobody reads it. That
-/// measures quicker than the prefetch instruction.
-template <int Bytes>
-__device__ __forceinline__ void prefetch(const void* first) {
-#if __CUDA_ARCH__ >= 800
-  constexpr int sector = 32;
-  __shared__ unsigned sink[threads];
-  const auto to = static_cast<unsigned>(__cvta_generic_to_shared(sink + threadIdx.x));
-  repeat<(Bytes - 1) / (warp_size * sector) + 1>([&](int k) {
-    const int byte = smaller((k * warp_size + lane_index()) * sector, Bytes - 16);
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to), "l"(static_cast<const char*>(first) + byte));
-  });
-#endif
-}
-
 /// Centered points in double. Each run of `padding` has its squared norms, and then a slab for each 8 coordinates, in
-/// which a point's are adjacent. Those of y are times −2. A point that could overflow a float is 0, with the norm −∞.
+/// which a point's are adjacent, its halves alternating. Those of y are times −2. A point that could overflow a float
+/// is 0, with the norm −∞.
 struct WidePoints {
   static constexpr int slab_width = 8;
   static constexpr int slab_size = slab_width * padding;
@@ -60,14 +40,17 @@ struct WidePoints {
   EIGENLIFT_HOST_DEVICE explicit WidePoints(int d) : slabs((d + slab_width - 1) / slab_width) {}
 
   EIGENLIFT_HOST_DEVICE int each_point() const { return 1 + slabs * slab_width; }
-  EIGENLIFT_HOST_DEVICE Index norm(Index i) const { return (i & -padding) * each_point() + (i & (padding - 1)); }
-  EIGENLIFT_HOST_DEVICE Index place_of_x(Index i, int k) const {
-    return (i & -padding) * each_point() + padding + k / slab_width * slab_size + (i & (padding - 1)) * slab_width +
-           k % slab_width;
+  /// Where the run of point i starts.
+  EIGENLIFT_HOST_DEVICE Index run_of(Index i) const { return (i & -padding) * each_point(); }
+
+  // These take a point's place within its run, which is also that of its norm.
+
+  static EIGENLIFT_HOST_DEVICE unsigned place_of_x(unsigned i, unsigned k) {
+    return padding + k / slab_width * slab_size + i * slab_width + k % 4 * 2 + k / 4 % 2;
   }
   /// A left operand wants one coordinate of two results side by side, and those are 32 points apart.
-  EIGENLIFT_HOST_DEVICE Index place_of_y(Index i, int k) const {
-    return place_of_x((i & ~32) | k % 2 * 32, (k & ~1) | (i & 32) / 32);
+  static EIGENLIFT_HOST_DEVICE unsigned place_of_y(unsigned i, unsigned k) {
+    return place_of_x((i & ~32U) | (k & 4) * 8, (k & ~4U) | (i & 32) / 8);
   }
 };
 
@@ -82,32 +65,36 @@ struct Expanded {
     static_assert(Apart == 32 && Results % 2 == 0);
     constexpr int most_prefetched = 8;  // With more slabs, the cache has no room for two strips beside the points of y.
     const WidePoints layout(set.d);
-    const int group = lane_index() / 4;
-    const int sharer = lane_index() % 4;
-    const Index next = next_strip<Lanes, 4>(job, strip);
+    const unsigned group = lane_index() / 4;
+    const unsigned sharer = lane_index() % 4;
+    const double* const xs = set.wide_x + layout.run_of(strip.row);
+    const double* const ys = set.wide_y + layout.run_of(strip.col);
+    __builtin_assume(__isGlobal(xs));
+    const unsigned row = strip.row & (padding - 1);
+    const unsigned col = strip.col & (padding - 1);
+    const unsigned first_row = row - sharer * Lanes;
+    const unsigned next_row = (first_row + 4 * Lanes) % padding;
     double own_norms[Results];
     double sums[Results / 2][Lanes / 2][4];
     const auto sum_of = [&](int i, int r) -> double& { return sums[i / 2][r / 2][i % 2 * 2 + r % 2]; };
-    repeat<Results>([&](int i) { own_norms[i] = __ldg(set.wide_y + layout.norm(strip.col) + i * Apart); });
-    const double* const norms = set.wide_x + layout.norm(strip.row);
-    __builtin_assume(__isGlobal(norms));
+    repeat<Results>([&](int i) { own_norms[i] = __ldg(ys + col + i * Apart); });
     for_each_aligned<Lanes>(
-        norms, [&](int r, double norm) { repeat<Results>([&](int i) { sum_of(i, r) = own_norms[i] + norm; }); });
+        xs + row, [&](int r, double norm) { repeat<Results>([&](int i) { sum_of(i, r) = own_norms[i] + norm; }); });
 
-    // A lane reads two adjacent coordinates of a slab. Columns 2 s and 2 s + 1 of each tile go to sharer s.
-    const double* own = set.wide_y + layout.place_of_y(strip.col, 2 * sharer);
-    const double* others =
-        set.wide_x + layout.place_of_x(strip.row + (group / 2 - sharer) * Lanes + group % 2, 2 * sharer);
+    // Sharer s reads coordinates s and s + 4 of a slab. It gets columns 2 s and 2 s + 1 of each tile.
+    const double* own = ys + WidePoints::place_of_y(col, sharer);
+    const double* others = xs + WidePoints::place_of_x(first_row + group / 2 * Lanes + group % 2, sharer);
+    const double* ahead = xs + WidePoints::place_of_x(next_row, 0);
     const auto read = [](const double* first, int point) {
       return __ldg(reinterpret_cast<const double2*>(first + point * WidePoints::slab_width));
     };
-    prefetch<4 * Lanes * 8>(set.wide_x + layout.norm(next));
-    const double* ahead = set.wide_x + layout.place_of_x(next, 0);
+    await_prefetches();
+    prefetch<4 * Lanes * 8, threads, WidePoints>(xs + next_row);
     __syncwarp();
 #pragma unroll 1
-    for (int left = layout.slabs; left > 0; --left, own += WidePoints::slab_size, others += WidePoints::slab_size) {
-      if (layout.slabs <= most_prefetched) prefetch<4 * Lanes * WidePoints::slab_width * 8>(ahead);
-      ahead += WidePoints::slab_size;
+    for (int slab = 0; slab < layout.slabs; ++slab) {
+      if (layout.slabs <= most_prefetched)
+        prefetch<4 * Lanes * WidePoints::slab_width * 8, threads, WidePoints, most_prefetched>(ahead, slab);
       double2 rows[Results];
       repeat<Results>([&](int i) { rows[i] = read(own, i * Apart); });
       repeat<Lanes / 2>([&](int j) {
@@ -116,6 +103,9 @@ struct Expanded {
           add_tile_product(sums[i][j], {rows[2 * i].x, rows[2 * i].y, rows[2 * i + 1].x, rows[2 * i + 1].y}, column);
         });
       });
+      own += WidePoints::slab_size;
+      others += WidePoints::slab_size;
+      ahead += WidePoints::slab_size;
     }
 
     bool trusted = true;

@@ -78,6 +78,7 @@ bool PairSets::take_metric(Set& set) const {
     set.name = &typeid(Metric);
     set.kind = kind_in<Metric>(FusedMetrics<T>());
     set.columns = short_loop::all_columns<Metric>(set.columns);
+    set.span = Metric::span;
     set.costly = Metric::costly || std::is_same_v<Metric, Haversine<T>>;
     if constexpr (std::is_base_of_v<PowerSum<T>, Metric>) set.least_coordinate = metric.least_coordinate;
   });
@@ -119,7 +120,7 @@ bool PairSets::are_precompiled(Reading reading) const {
 
 Index PairSets::unstaged_bytes() const {
   Index d = 0;
-  for (const Set& set : sets_) d += set.reading == Reading::unstaged ? set.x.cols : 0;
+  for (const Set& set : sets_) d += set.reading == Reading::unstaged ? set.x.cols / set.span : 0;
   return d * size_of(type_);
 }
 

@@ -42,7 +42,7 @@ class PairSets {
   bool are_complete() const { return complete_; }
   /// Whether there is one, and the library's own kernels take it in this way.
   bool are_precompiled(Reading reading) const;
-  /// Of a point of each Unstaged set.
+  /// Of a scalar for each coordinate of each Unstaged set.
   Index unstaged_bytes() const;
   /// Whether the points of so many results a thread fit, and there are enough of them.
   bool hold(Index results) const;
@@ -76,6 +76,7 @@ class PairSets {
     decltype(short_loop::PairSet<float>::metric) metric = {};
     int kind = -1;
     int columns = static_cast<int>(x.cols);
+    int span = 1;
     bool costly = false;
     double least_coordinate = 0;
   };

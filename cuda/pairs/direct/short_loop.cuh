@@ -3,6 +3,7 @@
 // the main loop's would cost more than their distances.
 #pragma once
 
+#include "cuda/runtime/prefetch.cuh"
 #include "cuda/runtime/unrolled.cuh"
 #include "src/metrics/protocol.hpp"
 #include "src/ops/reducers.hpp"
@@ -226,9 +227,7 @@ __device__ __forceinline__ void run(const Arguments<T>& job, const Consume& cons
     }
     end_stage(row + count == end);
   }
-#if __CUDA_ARCH__ >= 800
-  if constexpr (Sharers > 1) asm volatile("cp.async.wait_all;");  // A prefetch must not outlive its block.
-#endif
+  if constexpr (Sharers > 1) await_prefetches();
 }
 
 /// Calls `f(i, col)` for those of a thread's results that the job has.

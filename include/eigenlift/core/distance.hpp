@@ -1,6 +1,7 @@
 // The compiled half of eigenlift/distance.hpp and eigenlift/neighbors.hpp.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -20,6 +21,10 @@ namespace detail {
 
 /// Host memory, or a device matrix.
 using Destination = std::variant<View, Place>;
+
+/// Makes column-major words of column-major bytes or halves.
+void interleave_columns(Narrow narrow, const void* scalars, Index rows, Index cols, Index col_stride,
+                        std::uint32_t* words);
 
 // One object passed as both operands is uploaded and prepared once.
 

@@ -1,9 +1,7 @@
 // The points of a distance function, as operands.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
-#include <cstring>
 #include <optional>
 
 #include "eigenlift/bits.hpp"
@@ -43,19 +41,10 @@ HostArray in_words(const X& x) {
     packed->rightCols(each * words - x.cols()).setZero();
     return {{packed->data(), ScalarType::float32, x.rows(), words, words, 1}, packed};
   } else {
-    const auto packed = std::make_shared<Eigen::Matrix<std::uint32_t, Dynamic, Dynamic>>(x.rows(), words);
-    const Eigen::internal::evaluator<X> from(x);
-    const auto part = [&](Index i, Index j, Index place) {
-      const Scalar scalar = from.coeff(i, std::min(j * each + place, x.cols() - 1));
-      std::conditional_t<each == 4, std::uint8_t, std::uint16_t> bits = 0;
-      std::memcpy(&bits, &scalar, sizeof(bits));
-      return std::uint32_t{bits} << place * (32 / each);
-    };
-    for (Index j = 0; j < words; ++j) {
-      std::uint32_t* const to = packed->col(j).data();
-      for (Index i = 0, rows = x.rows(); i < rows; ++i)
-        to[i] = part(i, j, 0) | part(i, j, 1) | (each == 4 ? part(i, j, 2) | part(i, j, 3) : 0);
-    }
+    const auto packed =
+        std::make_shared<Eigen::Matrix<std::uint32_t, Dynamic, Dynamic, Eigen::ColMajor>>(x.rows(), words);
+    const Eigen::Ref<const Eigen::Matrix<Scalar, Dynamic, Dynamic, Eigen::ColMajor>> from = x.matrix();
+    interleave_columns(narrow_type<Scalar>, from.data(), x.rows(), x.cols(), from.outerStride(), packed->data());
     return {{packed->data(), ScalarType::float32, x.rows(), words, 1, x.rows()}, packed};
   }
 }
