@@ -26,7 +26,7 @@ def rows(section: str) -> list[Row]:
     if text is None:
         raise SystemExit(f"{PAGE} has no section '{section}'")
     found: list[Row] = []
-    for table in re.findall(r"(?:^\|.*\n)+", re.sub("[*`†‡]", "", text[1]), re.MULTILINE):
+    for table in re.findall(r"(?:^\|.*\n)+", re.sub("[*`†‡§]", "", text[1]), re.MULTILINE):
         header, _, *lines = ([cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines())
         found += (dict(zip(header, line, strict=True)) for line in lines)
     return [row for row in found if any(row.get(peer) for peer in PEERS)]
@@ -56,7 +56,7 @@ def main() -> None:
     ticks = (0.2, 0.5, 1, 2, 5, 10, 20, 50)
     panels[-1].set_xticks(ticks, [f"{tick}×" for tick in ticks])
     panels[-1].set_xlabel(
-        "The fastest peer's time over eigenlift's, on an H100. Red is a loss.\n"
+        "The fastest peer's time over eigenlift's, on an H100 or H200. Red is a loss.\n"
         "Labels are milliseconds, with the peer's error or recall in brackets.",
         fontsize=9,
     )
