@@ -114,7 +114,7 @@ TEST_CASE(bits_count_as_eight_booleans_a_byte) {
       return (bytes(i, j / 8) & (128 >> j % 8)) != 0 ? 1.0F : 0.0F;
     }));
   };
-  for (const Index bytes : {1, 5, 32}) {
+  for (const Index bytes : {1, 5, 32, 530}) {
     Matrix<std::uint8_t> x = random_bytes(40, bytes, 1);
     const Matrix<std::uint8_t> y = random_bytes(40, bytes, 2);
     x.row(0).setConstant(255);  // Its words have the bits of NaN.

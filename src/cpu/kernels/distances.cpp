@@ -3,6 +3,11 @@
 #include "src/metrics/dispatch.hpp"
 #include "src/points/pairs.hpp"
 
+#if defined(__AVX2__) && !defined(__AVX512F__)
+#define EIGENLIFT_LOOKS_UP_BITS
+#include "src/cpu/kernels/bits.hpp"
+#endif
+
 namespace eigenlift::detail::cpu::EIGENLIFT_ISA {
 namespace {
 
@@ -202,6 +207,9 @@ class BlockKernel {
   template <bool Fresh>
   __attribute__((noinline)) void accumulate(Tile& __restrict tile, const T* __restrict x, const T* __restrict y,
                                             Index start, Index depth) const {
+#ifdef EIGENLIFT_LOOKS_UP_BITS
+    if constexpr (std::is_same_v<Metric, Boolean<T>> && !Fresh) return count_shared_bits(tile.states, x, y, depth);
+#endif
     take_steps<Fresh>(tile, x, y, start, depth);
   }
 
@@ -228,6 +236,14 @@ class BlockKernel {
 
   __attribute__((noinline)) void finish(const Tile& tile, Index i, Index j) const {
     const Metric metric = metric_;
+    // A whole tile with adjacent rows goes straight to the result.
+    const Index row = block_.row + i;
+    const bool plain = i + rows <= block_.height && j + tile_cols <= block_.width && pairs_.out.row_stride == 1 &&
+                       pairs_.first_row(block_.col + j + tile_cols - 1) <= row;
+    if constexpr (std::is_same_v<Metric, Boolean<T>>) {
+      if (plain && finish_hamming(tile, row, block_.col + j)) return;
+    }
+
     T x_summaries[rows];
     T y_summaries[tile_cols];
     for (int r = 0; r < rows; ++r)
@@ -235,10 +251,6 @@ class BlockKernel {
     for (int c = 0; c < tile_cols; ++c)
       y_summaries[c] = summary_of<Metric>(pairs_.y, block_.col + j + c, pairs_.d, block_.member, j + c < block_.width);
 
-    // A whole tile with adjacent rows goes straight to the result.
-    const Index row = block_.row + i;
-    const bool plain = i + rows <= block_.height && j + tile_cols <= block_.width && pairs_.out.row_stride == 1 &&
-                       pairs_.first_row(block_.col + j + tile_cols - 1) <= row;
     T distances[tile_cols][rows];
     T* out[tile_cols];
     for (int c = 0; c < tile_cols; ++c)
@@ -257,6 +269,22 @@ class BlockKernel {
         }
       }
     }
+  }
+
+  /// The general ratio takes as long as counting 256 bits. This has its bits, where a scalar holds every count.
+  EIGENLIFT_HOST_DEVICE bool finish_hamming(const Tile& tile, Index row, Index col) const {
+    if (job_.metric.kind != MetricKind::hamming || metric_.bits > 1 << 24 || pairs_.x.row_stride != 1) return false;
+    const T* const x_counts = &pairs_.x(row, pairs_.d, block_.member);
+    const auto bits = static_cast<T>(metric_.bits);
+    for (int c = 0; c < tile_cols; ++c) {
+      const auto y_count = bit_cast<State>(pairs_.y(col + c, pairs_.d, block_.member));
+      T* const out = pairs_.out.data + pairs_.offset(row, col + c, block_.member);
+#pragma omp simd
+      for (int r = 0; r < rows; ++r)
+        out[r] =
+            static_cast<T>(static_cast<int>(bit_cast<State>(x_counts[r]) + y_count - 2 * tile.states[c][r])) / bits;
+    }
+    return true;
   }
 
   bool has_doubtful(const Tile& tile) const {
