@@ -10,8 +10,8 @@
 namespace eigenlift::detail::gpu {
 namespace {
 
-/// A sum writes nothing, but with fewer coordinates than this the guard doubts too many pairs. Hopper's short loop is
-/// quicker than others', and keeps more.
+/// A sum writes nothing, but with fewer coordinates than this the guard doubts too many pairs. The bar is higher on
+/// Hopper, where the short loop has tensor cores of its own.
 Index least_summed_d(const Card& card) { return card.tensor_cores == TensorCores::wgmma ? 30 : 25; }
 /// The bounds on underflow assume it.
 constexpr Index most_product_d = 1 << 20;

@@ -1,5 +1,5 @@
 // The kind of set, for the short loop, whose sums of squares are |x|² + |y|² − 2 x·y. Hopper's tensor cores give that
-// in double, beside whatever the other units do. doc/internals/error-bounds.md derives the guard.
+// in double. doc/internals/error-bounds.md derives the guard.
 #pragma once
 
 #include "cuda/pairs/direct/unstaged.cuh"
