@@ -75,7 +75,7 @@ set_tests_properties(cpu/threads PROPERTIES
   ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/faults/openmp.supp)
 # The other suites run only the best kernels that the processor has.
 foreach(kernels portable avx2)
-  add_suite(cpu/${kernels}_kernels cpu/accuracy,chains,contexts,known_values,narrow,neighbors,products,solvers,trees
+  add_suite(cpu/${kernels}_kernels cpu/accuracy,chains,contexts,formulas,known_values,narrow,neighbors,products,solvers,trees
             ENVIRONMENT EIGENLIFT_CPU_KERNELS=${kernels} SKIP_REGULAR_EXPRESSION "this processor runs only")
 endforeach()
 add_suite(cuda/tf32_override cuda/products,solvers,spectra,least_squares ENVIRONMENT NVIDIA_TF32_OVERRIDE=1)

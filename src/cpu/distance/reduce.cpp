@@ -90,15 +90,16 @@ class BlockReduction {
 
 void reduce_distances(const Formula& metric, const View& x, const View& y, const Pass& pass) {
   constexpr Index height = BlockReduction::height;
-  constexpr Index enough_tasks = 64;  // The cuts depend on the shape alone, and so do the bits.
+  const auto ceiling = (is_single(x.type) ? counted_ceiling<float> : counted_ceiling<double>)(metric, x.cols, pass);
+  const int threads = threads_for(distance_nanoseconds(x.rows, y.rows, x.cols));
+  // A sum's bits depend on the cuts, so those depend on the shape alone. A count's do not, and fewer spare it merging.
+  const Index enough_tasks = ceiling ? 4 * threads : 64;
   const Index groups = divide_up(y.rows, height);
   const Index span = round_up(divide_up(x.rows, divide_up(enough_tasks, groups)), height);
   const Index splits = divide_up(x.rows, span);
   std::vector<Accumulator> tallies(static_cast<std::size_t>(splits * y.rows));
 
-  const auto ceiling = (is_single(x.type) ? counted_ceiling<float> : counted_ceiling<double>)(metric, x.cols, pass);
   const BlockReduction reduction(metric, x, y, pass);
-  const int threads = threads_for(distance_nanoseconds(x.rows, y.rows, x.cols));
   const Scratch empty(y, height, ceiling ? height : BlockReduction::width);
   parallel_for_with(empty, groups * splits, threads, [&](Index task, Scratch& scratch) {
     const Index row = task % groups * height;

@@ -16,7 +16,7 @@ class Scratch {
  public:
   /// For blocks of up to height × width of these points. It has no memory until `reserve`.
   Scratch(const View& points, Index height, Index width) {
-    const auto padded = [](Index n) { return divide_up(n, DistanceBlock::widest_panel) * DistanceBlock::widest_panel; };
+    const auto padded = [](Index n) { return round_up(n, DistanceBlock::widest_panel); };
     const Index depth = std::min(points.cols, DistanceBlock::deepest_chunk);
     point_bytes_ = (padded(height) + padded(width)) * depth * size_of(points.type);
     bytes_ = point_bytes_ + 2 * padded(height) * padded(width) * DistanceBlock::largest_state;

@@ -79,8 +79,8 @@ class BlockKernel {
       if (block_.counts != nullptr) return count();
       if (block_.width < tile_cols - 1 && pairs_.x.row_stride == 1 && !pairs_.condensed) return run_unpacked();
     }
-    const Index padded_height = divide_up(block_.height, rows) * rows;
-    const Index padded_width = divide_up(block_.width, tile_cols) * tile_cols;
+    const Index padded_height = round_up(block_.height, rows);
+    const Index padded_width = round_up(block_.width, tile_cols);
     for (Index start = 0; start < pairs_.d; start += Metric::chunk) {
       const Index depth = smaller<Index>(Metric::chunk, pairs_.d - start);
       T* const x = reinterpret_cast<T*>(block_.points);
@@ -112,24 +112,49 @@ class BlockKernel {
   }
 
  private:
+  using Counts = typename Format<T>::Bits[rows];
+  static constexpr int most_unrolled = 4;
+
   __attribute__((noinline)) void count() const {
     const Index d = pairs_.d;
     T* const x = reinterpret_cast<T*>(block_.points);
-    T* const y = x + divide_up(block_.height, rows) * rows * d;
+    T* const y = x + round_up(block_.height, rows) * d;
     pack<rows>(pairs_.x, &pairs_.x(block_.row, 0, block_.member), block_.height, d, x);
     pack<tile_cols>(pairs_.y, &pairs_.y(block_.col, 0, block_.member), block_.width, d, y);
     for (Index j = block_.width % tile_cols; j > 0 && j < tile_cols; ++j)  // The padding is near nobody.
       y[block_.width / tile_cols * tile_cols * d + j] = Format<T>::nan;
 
-    const auto ceiling = static_cast<T>(block_.ceiling);
     for (Index i = 0; i < block_.height; i += rows) {
-      typename Format<T>::Bits found[rows] = {};
-      for (Index j = 0; j < block_.width; j += tile_cols) {
+      Counts found = {};
+      count_panel<1>(found, x + i * d, y);
+      for (int r = 0; r < rows; ++r) block_.counts[i + r] += Index(found[r]);
+    }
+  }
+
+  /// Over few coordinates, a tile loses much of its time to passing its sums through memory. With their number
+  /// fixed, the panel stays in registers and needs no tile.
+  template <int Depth>
+  EIGENLIFT_HOST_DEVICE void count_panel(Counts& __restrict found, const T* x, const T* y) const {
+    const Metric metric = metric_;
+    const auto ceiling = static_cast<T>(block_.ceiling);
+    const Index d = pairs_.d;
+    const Index width = block_.width;
+    if constexpr (Depth > most_unrolled) {
+      for (Index j = 0; j < width; j += tile_cols) {
         Tile tile;
-        take_steps<true>(tile, x + i * d, y + j * d, 0, d);
+        take_steps<true>(tile, x, y + j * d, 0, d);
         for_each_pair<true>([&](int r, int c) { found[r] += tile.states[c][r] <= ceiling ? 1 : 0; });
       }
-      for (Index r = 0; r < smaller<Index>(rows, block_.height - i); ++r) block_.counts[i + r] += Index(found[r]);
+    } else {
+      if (d != Depth) return count_panel<Depth + 1>(found, x, y);
+      for (Index j = 0; j < width; j += tile_cols) {
+        for_each_pair<false>([&](int r, int c) {
+          State sum = {};
+          EIGENLIFT_UNROLL
+          for (int k = 0; k < Depth; ++k) metric.step(sum, x[k * rows + r], y[j * Depth + k * tile_cols + c]);
+          found[r] += sum <= ceiling ? 1 : 0;
+        });
+      }
     }
   }
 

@@ -33,7 +33,7 @@ struct DistanceBlock {
   std::byte* states;  ///< Scratch for two states a pair, if there is more than one chunk.
 
   /// If not null, no distance is stored, and each row's number of sums up to `ceiling` is added here. That needs a
-  /// common metric, and at most one chunk.
+  /// common metric, at most one chunk, and room for whole panels.
   Index* counts = nullptr;
   double ceiling = 0;
 };

@@ -18,7 +18,7 @@ class Balance {
   template <class T>
   Balance(Matrix<T>& a, bool scales) : order_(isolating_order(a)), scales_(Vector<double>::Ones(a.rows())) {
     a = a(order_, order_).eval();
-    for (bool changed = scales; changed;) changed = equalise(a);
+    for (bool changed = scales; changed;) changed = equalize(a);
     const double largest = a.cwiseAbs().maxCoeff();
     unit_ = largest > 0 ? std::ldexp(1.0, std::ilogb(largest)) : 1;
     a *= 1 / unit_;
@@ -61,7 +61,7 @@ class Balance {
   /// One sweep of Parlett and Reinsch's method, which brings each row's length near its column's. As in LAPACK, the
   /// lengths include the diagonal, which spares the eigenvectors a scaling that does the values no good.
   template <class T>
-  bool equalise(Matrix<T>& a) {
+  bool equalize(Matrix<T>& a) {
     constexpr double widest_scale = 0x1p900;
     bool changed = false;
     for (Index i = 0; i < a.rows(); ++i) {
