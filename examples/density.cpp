@@ -43,7 +43,7 @@ MatrixXf sample_colors(const Picture& photo, Index count) {
     points.row(i) << rgb.mean(), rgb[0] - rgb[2];
   }
   for (auto axis : points.colwise()) {
-    if (axis.minCoeff() == axis.maxCoeff()) throw std::runtime_error("the photo is grey or plain; pass one in color");
+    if (axis.minCoeff() == axis.maxCoeff()) throw std::runtime_error("the photo is gray or plain; pass one in color");
     axis.array() -= axis.mean();
     axis *= std::sqrt(static_cast<float>(count)) / axis.norm();
   }

@@ -54,6 +54,9 @@ int main(int argc, char** argv) try {
   std::printf("\nEuclidean distances of the first %td rows, host to host\n", m);
   print_times(seconds([&] { lifted = el::cdist(top, top); }, 2),
               seconds([&] { plain = plain_squared_distances(top, top).cwiseSqrt(); }, 2));
+  // The plain squares overflow and underflow sooner than ours.
+  if (const double largest = plain.maxCoeff(); largest > 1e-100 && largest < 1e100)
+    check_agreement("largest difference", (lifted - plain).cwiseAbs().maxCoeff(), 1e-10 * largest);
 
   const MatrixXd corner = D.topLeftCorner(m, m) / D.maxCoeff();  // Scaled, to be within a float's range.
   write_heat_map(corner.cast<float>(), arguments.text(2));

@@ -1,5 +1,6 @@
 // Aligns two scans by point-to-plane ICP. From the points to the pose, nothing but six equations leaves the device.
 #include <Eigen/Geometry>
+#include <algorithm>
 #include <cstdio>
 #include <eigenlift/eigenlift.hpp>
 #include <stdexcept>
@@ -22,11 +23,21 @@ namespace {
 
 constexpr Index neighbors = 20;
 
-/// The first three columns of numbers.
-Eigen::MatrixXd read_scan(const std::string& path) {
-  const Eigen::MatrixXd numbers = read_points(path, "1-3").numbers;
+Eigen::MatrixXd read_scan(const std::string& path, const std::optional<std::string>& columns) {
+  const Eigen::MatrixXd numbers = read_xyz(path, columns);
   if (numbers.rows() <= 4 * neighbors) throw std::runtime_error(path + " has too few points for a surface");
+  Index row = 0;
+  if (numbers.cwiseAbs().rowwise().maxCoeff().maxCoeff(&row) > 1e15)  // Its square must fit a float.
+    throw std::runtime_error(path + ": point " + std::to_string(row + 1) +
+                             " is beyond 1e15; write NA if it is missing");
   return numbers;
+}
+
+/// The median of each coordinate. One stray point can take the mean far outside the scan.
+Eigen::Vector3d center_of(Eigen::MatrixXd points) {
+  const Index middle = points.rows() / 2;
+  for (auto column : points.colwise()) std::nth_element(column.begin(), column.begin() + middle, column.end());
+  return points.row(middle);
 }
 
 /// Without the points whose neighbors are unusually far, or all in the same place, as a scanner's missing returns are.
@@ -52,6 +63,7 @@ Cloud moved(const Cloud& points, const Eigen::Isometry3d& pose) {
 struct Alignment {
   Eigen::Isometry3d pose = Eigen::Isometry3d::Identity();
   int iterations = 0;
+  bool settled = false;
   float gap = 0;  ///< The root mean square from the matched points to their planes.
 };
 
@@ -60,7 +72,7 @@ Alignment align(const Cloud& source, const Cloud& target) {
   const el::NeighborIndex index(target);
   const double size = target.norm() / std::sqrt(target.rows());
   Alignment result;
-  for (bool done = false; !done && result.iterations < 100; ++result.iterations) {
+  for (; !result.settled && result.iterations < 100; ++result.iterations) {
     const Cloud all = moved(source, result.pose);
     const auto [nearest, distances] = index.knn(all, 1);
     // Parts that only one scan saw have no true match.
@@ -83,7 +95,7 @@ Alignment align(const Cloud& source, const Cloud& target) {
     const Eigen::Vector3d turn = step.head(3) / size;
     result.pose = Eigen::Translation3d(step.tail(3)) * Eigen::AngleAxisd(turn.norm(), turn.normalized()) * result.pose;
     result.gap = std::sqrt(sums(6, 6) / p.rows());
-    done = step.norm() < 1e-5 * size;
+    result.settled = step.norm() < 1e-5 * size;
   }
   return result;
 }
@@ -126,13 +138,13 @@ void draw(const MatrixXf& before, const MatrixXf& after, const MatrixXf& target,
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const Arguments arguments(argc, argv, "SOURCE.xyz TARGET.xyz BEFORE_AND_AFTER.png");
-  const Eigen::MatrixXd given_source = read_scan(arguments.text(1));
-  const Eigen::MatrixXd given_target = read_scan(arguments.text(2));
+  const Arguments arguments(argc, argv, "SOURCE.xyz TARGET.xyz BEFORE_AND_AFTER.png [--columns LIST]");
+  const Eigen::MatrixXd given_source = read_scan(arguments.text(1), arguments.option("--columns"));
+  const Eigen::MatrixXd given_target = read_scan(arguments.text(2), arguments.option("--columns"));
   std::printf("Back end: %s\nData: %td and %td points\n\n", el::describe_backend().c_str(), given_source.rows(),
               given_target.rows());
   // Map coordinates are too large for float.
-  const Eigen::Vector3d origin = given_target.colwise().mean();
+  const Eigen::Vector3d origin = center_of(given_target);
   const MatrixXf host_source = (given_source.rowwise() - origin.transpose()).cast<float>();
   const MatrixXf host_target = (given_target.rowwise() - origin.transpose()).cast<float>();
 
@@ -158,10 +170,11 @@ int main(int argc, char** argv) try {
 
   const Eigen::Isometry3d pose = Eigen::Translation3d(origin) * found.pose * Eigen::Translation3d(-origin);
   std::printf("\nThe pose that takes the source to the target:\n");
-  for (Index i = 0; i < 3; ++i)
-    std::printf("%10.6f %10.6f %10.6f %12.3f\n", pose(i, 0), pose(i, 1), pose(i, 2), pose(i, 3));
+  for (Index i = 0; i < 3; ++i)  // Map coordinates multiply the rotation's last digits by millions.
+    std::printf("%15.12f %15.12f %15.12f %16.6f\n", pose(i, 0), pose(i, 1), pose(i, 2), pose(i, 3));
   draw(source, moved(source, found.pose), target, arguments.text(3));
   std::printf("\nThe scans from above, before and after: %s\n", arguments.text(3));
+  if (!found.settled) throw std::runtime_error("that pose was still changing; align the scans more closely first");
 } catch (const std::exception& error) {
   return fail(error);
 }

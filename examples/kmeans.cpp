@@ -14,7 +14,7 @@ namespace {
 constexpr int rounds = 20;
 
 /// The pixels, each replaced by its center. Only that result leaves the device.
-MatrixXf quantise(const MatrixXf& pixels, const MatrixXf& start) {
+MatrixXf quantize(const MatrixXf& pixels, const MatrixXf& start) {
   const el::GpuMatrix<float> X = pixels;
   const el::GpuVector<float> ones = el::GpuVector<float>::Ones(X.rows());
   el::GpuMatrix<float> centers = start;
@@ -29,7 +29,7 @@ MatrixXf quantise(const MatrixXf& pixels, const MatrixXf& start) {
   return el::gather_rows(centers, nearest);
 }
 
-MatrixXf plain_quantise(const MatrixXf& X, MatrixXf centers) {
+MatrixXf plain_quantize(const MatrixXf& X, MatrixXf centers) {
   Eigen::VectorX<Index> nearest(X.rows());
   Eigen::ArrayXf squares(centers.rows());
   for (int round = 1; round <= rounds; ++round) {
@@ -51,7 +51,7 @@ MatrixXf plain_quantise(const MatrixXf& X, MatrixXf centers) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const Arguments arguments(argc, argv, "PHOTO.png RESULT.png [COLOURS]");
+  const Arguments arguments(argc, argv, "PHOTO.png RESULT.png [COLORS]");
   const Picture photo = read_picture(arguments.text(1));
   const MatrixXf& X = photo.pixels;
   const Index colors = arguments.count(3, 32, 1, std::min<Index>(X.rows(), 4096));
@@ -59,8 +59,8 @@ int main(int argc, char** argv) try {
 
   const MatrixXf start = X(Eigen::seqN(0, colors, X.rows() / colors), Eigen::indexing::all);
   MatrixXf lifted, plain;
-  const double lifted_time = seconds([&] { lifted = quantise(X, start); }, 2);
-  const double plain_time = seconds([&] { plain = plain_quantise(X, start); });
+  const double lifted_time = seconds([&] { lifted = quantize(X, start); }, 2);
+  const double plain_time = seconds([&] { plain = plain_quantize(X, start); });
   const auto error = [&](const MatrixXf& result) { return (result - X).cast<double>().norm() / std::sqrt(X.size()); };
   std::printf("%td colors after %d rounds: root-mean-square error %.2f of 255\n", colors, rounds, error(lifted));
   print_times(lifted_time, plain_time);

@@ -145,7 +145,8 @@ size_t count_headings(const Records& records, size_t width) {
     // Spreadsheets pad a title to the full width, and a row of units may have none for the numbers.
     const bool padded = numbers == 0 && (named ? is_empty(record.cells[0])
                                                : count_filled(record) == 1 && record.cells[0].kind == Cell::word);
-    if (full ? words > numbers || padded || (numbered && !named) : words > 0 || !has_number(record)) {
+    const bool counts_rest = record.cells.size() == 1 && record.cells[0].text == to_string(records.size() - i - 1);
+    if (full ? words > numbers || padded || (numbered && !named) : words > 0 || !has_number(record) || counts_rest) {
       headings = i + 1;
       named = named || count_filled(record) == width;
     } else if (full && 2 * numbers > numeric.size()) {
@@ -160,6 +161,7 @@ size_t count_headings(const Records& records, size_t width) {
 bool is_short_header(const Record& heading, const Sheet& sheet) {
   const std::string& first = heading.cells[0].text;
   if (heading.cells.size() + 1 != sheet.width() || first[0] == '#') return false;
+  if (heading.cells.size() == 1 && first == to_string(sheet.rows.size())) return false;
   if (sheet.separator != ' ' && sheet.width() > 2) return true;
   return (sheet.separator == ' ' || first.find(' ') == std::string::npos) &&
          std::none_of(sheet.rows.begin(), sheet.rows.end(), [](const Record& row) {

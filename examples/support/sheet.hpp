@@ -23,6 +23,7 @@ struct Sheet {
   std::vector<Record> rows;
   std::vector<std::string> names;  ///< One for each column, empty if the header gives none.
   bool has_index = false;          ///< Whether the header passes over column 1, as R and pandas do for row names.
+  bool any_width = false;          ///< Whether the program would take fewer or more columns, which messages then offer.
 };
 
 /// What most of a column is. A few words among numbers are mistakes, and do not make it `text`.

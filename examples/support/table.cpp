@@ -27,9 +27,9 @@ std::string option_for(const Columns& columns) {
   return "--columns " + list;
 }
 
-std::string how_to_leave_out(Columns columns, size_t column) {
+std::string how_to_leave_out(const Sheet& sheet, Columns columns, size_t column) {
   columns.erase(std::find(columns.begin(), columns.end(), column));
-  return columns.empty() ? "" : "; to leave the column out, pass " + option_for(columns);
+  return columns.empty() || !sheet.any_width ? "" : "; to leave the column out, pass " + option_for(columns);
 }
 
 /// The column with this number, or else with this name in any letter case.
@@ -91,9 +91,24 @@ Columns coordinate_columns(const Sheet& sheet) {
   if (columns.empty()) throw std::runtime_error(sheet.path + " has no column of numbers");
   if (columns.size() > 1 && columns[0] == 0 && (sheet.has_index || counts_rows(sheet.rows))) {
     note(sheet.path + ": left out " + describe(sheet, 0) +
-         (sheet.has_index ? ", which has no name, like an index" : ", which counts the rows") + "; to keep it, pass " +
-         option_for(columns));
+         (sheet.has_index ? ", which has no name, like an index" : ", which counts the rows") +
+         (sheet.any_width ? "; to keep it, pass " + option_for(columns) : ""));
     columns.erase(columns.begin());
+  }
+  return columns;
+}
+
+/// Those named x, y and z, or else the first three of numbers.
+Columns spatial_columns(const Sheet& sheet) {
+  Columns columns;
+  for (const char* name : {"x", "y", "z"}) {
+    if (const std::optional<size_t> column = find_column(sheet, name)) columns.push_back(*column);
+  }
+  if (columns.size() == 3) return columns;
+  columns = coordinate_columns(sheet);
+  if (columns.size() > 3) {
+    columns.resize(3);
+    note(sheet.path + ": took x, y and z as with " + option_for(columns) + "; pass others if those are wrong");
   }
   return columns;
 }
@@ -119,7 +134,7 @@ void check_numbers(const Sheet& sheet, const Columns& columns) {
       if (cell.kind != Cell::number || !std::isfinite(cell.value))
         throw sheet.fault(row.line, describe(sheet, j) + " has " + shown(cell.text) +
                                         ", which is not a plain finite number; correct it, or write NA" +
-                                        how_to_leave_out(columns, j));
+                                        how_to_leave_out(sheet, columns, j));
       const size_t place = cell.text.find_first_of(".,");
       if (place == std::string::npos) continue;
       if (mark == '\0') {
@@ -159,7 +174,7 @@ std::vector<size_t> complete_rows(const Sheet& sheet, const Columns& columns) {
     const size_t worst = std::max_element(gaps.begin(), gaps.end()) - gaps.begin();
     note(sheet.path + ": left out " + to_string(sheet.rows.size() - kept.size()) + " of " +
          to_string(sheet.rows.size()) + " rows for missing values, the first on line " + to_string(first_line) + "; " +
-         describe(sheet, worst) + " lacks " + to_string(gaps[worst]) + how_to_leave_out(columns, worst));
+         describe(sheet, worst) + " lacks " + to_string(gaps[worst]) + how_to_leave_out(sheet, columns, worst));
   }
   if (kept.size() < 2) throw std::runtime_error(sheet.path + " has fewer than two complete rows of numbers");
   return kept;
@@ -183,8 +198,17 @@ Table gather(const Sheet& sheet, const Columns& columns) {
 }  // namespace
 
 Table read_points(const std::string& path, const std::optional<std::string>& columns) {
-  const Sheet sheet(path);
+  Sheet sheet(path);
+  sheet.any_width = true;
   return gather(sheet, columns ? listed_columns(sheet, *columns) : coordinate_columns(sheet));
+}
+
+Eigen::MatrixXd read_xyz(const std::string& path, const std::optional<std::string>& columns) {
+  const Sheet sheet(path);
+  const Columns picked = columns ? listed_columns(sheet, *columns) : spatial_columns(sheet);
+  if (picked.size() != 3)
+    throw std::runtime_error(path + " needs three columns, x, y and z, not " + to_string(picked.size()));
+  return gather(sheet, picked).numbers;
 }
 
 Eigen::MatrixXd read_table(const std::string& path, Eigen::Index columns) {

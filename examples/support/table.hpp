@@ -17,5 +17,8 @@ struct Table {
 /// the line and the cause, at a cell or a row that is damaged or ambiguous.
 Table read_points(const std::string& path, const std::optional<std::string>& columns);
 
+/// The same for points in space: the three columns listed, or those named x, y and z, or the first three of numbers.
+Eigen::MatrixXd read_xyz(const std::string& path, const std::optional<std::string>& columns);
+
 /// The same for a table of a known shape: throws unless it has this many columns of numbers.
 Eigen::MatrixXd read_table(const std::string& path, Eigen::Index columns);
