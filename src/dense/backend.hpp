@@ -151,7 +151,7 @@ class LinalgBackend {
   /// Of a matrix with no more columns than rows.
   virtual bool svd(Driver driver, const View& a, const View& values, const View& u, const View& v) = 0;
 
-  /// One thread takes each member, so they should be small.
+  /// One thread or a few lanes take each member, so they should be small.
   virtual void jacobi(const JacobiJob& job) = 0;
 
   virtual ProbeBackend& probes() = 0;

@@ -21,8 +21,15 @@ Spectrum each_spectrum(const char* function, const WorkingCopy& work, const Spec
   Device& device = work.device();
   const auto members = [&](const Array& all) { return all.unstacked(work.count, all.rows / work.count); };
   if (std::min(work.rows, work.cols) > most_jacobi_columns(device)) {
+    const auto solve_member = [&](Index k) {
+      try {
+        return solve(ArrayInput(work.showing(work.member(k))));
+      } catch (const NumericalError& error) {
+        throw NumericalError(message(error.what(), " (batch member ", k, ")"));
+      }
+    };
     for (Index k = 0; k < work.count; ++k) {
-      const Spectrum found = solve(ArrayInput(work.showing(work.member(k))));
+      const Spectrum found = solve_member(k);
       for (const auto part : {&Spectrum::values, &Spectrum::left, &Spectrum::right})
         copy(device, found.*part, members(result.*part).member(k));
     }

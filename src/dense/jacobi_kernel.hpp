@@ -1,4 +1,4 @@
-// Jacobi's method on one member of a batch, for any launcher. Its vectors are products of rotations, so they are
+// Jacobi's method on one member of a batch, for any launcher. Its right vectors are products of rotations, so they are
 // orthogonal whatever the matrix, and need no probe.
 #pragma once
 

@@ -5,11 +5,10 @@
 #include "src/dense/factors.hpp"
 #include "src/dense/qr.hpp"
 #include "src/runtime/portable.hpp"
+#include "src/runtime/tiles.hpp"
 
 namespace eigenlift::detail::dense {
 namespace {
-
-View top_rows(const View& a, Index rows) { return a.block(0, 0, rows, a.cols); }
 
 /// Whether no singular value of the triangle r can be below `cutoff` times the largest. |R| |R⁻¹| in the Frobenius
 /// norm bounds their ratio, and costs a small part of a singular value decomposition.
@@ -84,8 +83,8 @@ Array solve_by_qr(Device& device, const Factors& factors, const Input& b) {
   const Array& a = factors.packed;
   const Index k = std::min(a.rows, a.cols);
   device.linalg().apply_q(a.block(0, 0, a.rows, k), factors.auxiliary, true, sides);
-  copy(device, top_rows(sides, k), top_rows(x, k));
-  device.linalg().solve_triangular(a.block(0, 0, k, k), Triangle::upper, Diagonal::stored, top_rows(x, k));
+  copy(device, rows_of(sides, 0, k), rows_of(x, 0, k));
+  device.linalg().solve_triangular(a.block(0, 0, k, k), Triangle::upper, Diagonal::stored, rows_of(x, 0, k));
   if (sides.exponent != factors.exponent) device.elementwise().scale(x, sides.exponent - factors.exponent);
   return x;
 }

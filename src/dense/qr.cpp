@@ -5,6 +5,7 @@
 
 #include "src/dense/backend.hpp"
 #include "src/dense/probes.hpp"
+#include "src/runtime/tiles.hpp"
 
 namespace eigenlift::detail::dense {
 namespace {
@@ -13,10 +14,8 @@ constexpr const char* qr_purpose = "QR's workspace";
 
 View as_blocks(const View& stacked, Index blocks) { return stacked.unstacked(blocks, stacked.rows / blocks); }
 
-Array rows_of(const Array& a, Index first, Index count) { return a.showing(a.block(first, 0, count, a.cols)); }
-
-/// The first rows of each member.
-View tops_of(const View& batch, Index rows) { return batch.block(0, 0, rows, batch.cols); }
+using detail::rows_of;
+Array rows_of(const Array& a, Index first, Index count) { return a.showing(detail::rows_of(a, first, count)); }
 
 }  // namespace
 
@@ -88,8 +87,8 @@ void TallQr::shorten(const char* function, ScalarType type, const std::function<
       sides_ = rows_of(part, 0, k);
       return;
     }
-    copy(device, tops_of(as_blocks(reflectors, count), k), as_blocks(r_, leaves).members(leaf, count));
-    copy(device, tops_of(as_blocks(part, count), k), as_blocks(sides_, leaves).members(leaf, count));
+    copy(device, rows_of(as_blocks(reflectors, count), 0, k), as_blocks(r_, leaves).members(leaf, count));
+    copy(device, rows_of(as_blocks(part, count), 0, k), as_blocks(sides_, leaves).members(leaf, count));
   }
   device.elementwise().keep(as_blocks(r_, leaves), Part::upper);
 }
@@ -104,7 +103,8 @@ Array TallQr::times_q(Array x) const {
       const Index count = panel.scales.count;
       const Array part = allocate(device, x.type, panel.reflectors.rows, x.cols, qr_purpose);
       fill(device, part, {});
-      copy(device, as_blocks(rows_of(x, panel.first_leaf * k, count * k), count), tops_of(as_blocks(part, count), k));
+      copy(device, as_blocks(rows_of(x, panel.first_leaf * k, count * k), count),
+           rows_of(as_blocks(part, count), 0, k));
       device.linalg().apply_q(as_blocks(panel.reflectors, count), panel.scales, false, as_blocks(part, count));
       copy(device, part, rows_of(taller, panel.first_row, part.rows));
     }

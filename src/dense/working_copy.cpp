@@ -70,7 +70,7 @@ Array converted_copy(ScalarType type, const Array& a) {
 }
 
 Array zeros(Device& device, ScalarType type, Index rows, Index cols, bool identity) {
-  Array result = allocate(device, type, rows, cols, identity ? "an identity matrix" : "the least-squares solution");
+  Array result = allocate(device, type, rows, cols, identity ? "an identity matrix" : "a solver's result");
   fill(device, result, {});
   if (identity) fill(device, result.diagonal(), number(type, 1));
   return result;

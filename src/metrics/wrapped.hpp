@@ -7,7 +7,8 @@
 namespace eigenlift::detail {
 
 /// The Minkowski family on points that have been wrapped, exactly, to within half a side of 0. Only p = 1, 2 and ∞ with
-/// no weights have fast steps, and the others redo every pair.
+/// no weights have fast steps. The others redo every pair, and their steps, which take no weights and for any other p
+/// only the largest gap, are a bound for trees.
 template <class T>
 struct Periodic : PowerSum<T> {
   static constexpr bool weighted = true;
@@ -18,15 +19,22 @@ struct Periodic : PowerSum<T> {
   double power;
   bool rooted;
   bool squares = power == 2;
-  bool largest = power > 0x1p60;
-  bool fast = largest || (given.values == nullptr && (power == 1 || squares));
+  bool largest = power != 1 && !squares;
+  bool fast = power > 0x1p60 || (given.values == nullptr && !largest);
+  T stretch = 1;  ///< The steps give at most this times the distance.
 
   Periodic(const Formula& metric, Index d)
       : PowerSum<T>(unwrapped_traits_of(metric).p == 2 ? 2 : 1, d),
         weights(static_cast<const T*>(metric.half_sides)),
         given(metric.weights),
         power(unwrapped_traits_of(metric).p),
-        rooted(unwrapped_traits_of(metric).is_norm) {}
+        rooted(unwrapped_traits_of(metric).is_norm) {
+    if (power < Minkowski<T>::least_fast_p) {
+      stretch = Format<T>::infinity;
+    } else if (!fast) {
+      stretch = larger(T(exp2(-metric.weights.least_log / (rooted ? power : 1))), Format<T>::smallest);
+    }
+  }
 
   /// The way round through the walls is a sum of two distances to a wall, each of which is exact if it is small.
   template <class Real>
@@ -46,7 +54,7 @@ struct Periodic : PowerSum<T> {
   }
   EIGENLIFT_HOST_DEVICE T finish(T sum) const { return squares && rooted ? square_root(sum) : sum; }
   EIGENLIFT_HOST_DEVICE T ceiling(T distance) const {
-    return fast ? this->loose_ceiling(distance, squares && rooted ? 2 : 1) : Format<T>::infinity;
+    return this->loose_ceiling((distance + Format<T>::smallest) * stretch, squares && rooted ? 2 : 1);
   }
   EIGENLIFT_HOST_DEVICE bool doubtful(T sum, bool delicate) const {
     return (!fast) | (squares & PowerSum<T>::doubtful(sum, delicate));
@@ -59,7 +67,10 @@ struct Periodic : PowerSum<T> {
       for (Index k = 0; k < x.size; ++k) count += gap_at(k) == 0 ? 0 : given.logs == nullptr ? 1 : exp2(given.log(k));
       return T(count);
     }
-    const double log = log_of_sum(x.size, [&](Index k) { return given.log(k) + power * log2(gap_at(k)); });
+    const double log = log_of_sum(x.size, [&](Index k) {
+      const double apart = gap_at(k);  // It can overflow along an infinite side.
+      return given.log(k) + power * (apart > Format<double>::largest ? log_of_gap(x[k], y[k]) : log2(apart));
+    });
     return T(exp2(rooted ? log / power : log));
   }
 };
@@ -81,7 +92,7 @@ struct Haversine : Summed<T> {
   } weights;
 
   EIGENLIFT_HOST_DEVICE void step(T& sum, T x, T y, T weight) const {
-    const T difference = weight * (x - y);
+    const T difference = weight * x - weight * y;  // The difference of two longitudes can overflow.
     add_product(sum, difference, difference);
   }
   EIGENLIFT_HOST_DEVICE T finish(T sum) const { return T(2 * asin(smaller(sqrt(double{sum}) / 2, 1.0))); }

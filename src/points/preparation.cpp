@@ -158,7 +158,10 @@ void Preparation::set_weights(std::vector<double> values, const std::vector<doub
   with_real(type_, [&](auto tag) {
     using F = Format<typename decltype(tag)::type>;
     for (double& value : values) {
-      const double normal = counts ? value : std::clamp<double>(value, F::smallest, F::largest);
+      if (custom_ && value > F::largest)
+        throw ArgumentError(message(function_, ": a weight of ", value, " is too large for the points' scalar type, ",
+                                    "in which a custom metric is computed"));
+      const double normal = counts || custom_ ? value : std::clamp<double>(value, F::smallest, F::largest);
       weights.clamped |= normal != value;
       value = normal;
       sum.add(value);
@@ -224,7 +227,7 @@ void Preparation::estimate(const Sample& sample) {
   formula_ = metric_;
   form_ = whitens ? Form::whitened : Form::as_given;
   if (whitens) {
-    auto factor = factor_of_inverse(spread->covariance, d_, type_ == ScalarType::float32 ? 0x1p-23 : 0x1p-52);
+    auto factor = factor_of_inverse(spread->covariance, d_, epsilon_of(type_));
     if (!factor) throw refuse(singular);
     for (Index e = 0; e < d_ * d_; ++e) (*factor)[e] *= spread->scales[e / d_];
     return set_factor(*factor);

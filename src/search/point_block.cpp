@@ -22,9 +22,9 @@ bool tree_takes(const Formula& metric, const View& points) {
   // The tree leaves out a point with no direction, which is right only if its distance is NaN.
   if (traits_of(metric).is_angular() && !std::isnan(metric.undefined)) return false;
   if (points.cols > BoxTree::most_d || points.rows > BoxTree::most_points) return false;
-  bool monotone = false;
-  with_monotone_metric<double>(metric, points.cols, [&](const auto& /*metric*/) { monotone = true; });
-  return monotone;
+  bool prunes = false;
+  with_monotone_metric<double>(metric, points.cols, [&](const auto& own) { prunes = is_finite(own.ceiling(0)); });
+  return prunes;
 }
 
 bool is_same(const View& a, const View& b) {
@@ -50,9 +50,10 @@ PointBlock::PointBlock(Device& device, const Formula& metric, Array points, Inde
   if (packed_.buffer || !tree_takes(metric_, points_)) return;
   const auto [queries, k] = workload.value_or(Workload{Index{1} << 24, 1});
   const Index bytes = (points_.rows + 4096) * (ordering_bytes + 2 * points_.cols * size_of(points_.type));
-  if (bytes > budget.share(Use::tree) || !TreeCosts(device, metric_, points_, queries, k).pays_to_build()) return;
+  const bool is_low = placing(metric_, points_).cols <= TreeCosts::low_d;
+  if (bytes > budget.share(Use::tree) || !TreeCosts(device, metric_, points_, queries, k).pays_to_build(is_low)) return;
   build_tree();
-  if (placing(metric_, points_).cols > TreeCosts::low_d && !tree_prunes()) tree_memory_ = {};
+  if (!is_low && !tree_prunes()) tree_memory_ = {};
 }
 
 void PointBlock::build_tree() {

@@ -40,9 +40,9 @@ class TreeCosts {
   }
 
   /// Where the tree may turn out to be useless, building it must cost less.
-  bool pays_to_build() const {
+  bool pays_to_build(bool surely_prunes) const {
     const double building = costs_.sorting + costs_.point * static_cast<double>(points_.rows);
-    return pays_to_search() && (forced_ || building * (points_.cols <= low_d ? 2 : 10) <= direct());
+    return pays_to_search() && (forced_ || building * (surely_prunes ? 2 : 10) <= direct());
   }
 
  private:

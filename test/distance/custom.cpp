@@ -30,7 +30,7 @@ Matrix<long double> lopsided_sums(const Matrix<T>& x, const Matrix<T>& y, const 
 
 template <class T>
 bool is_lopsided(const Matrix<T>& seen, const Matrix<long double>& sums) {
-  const long double tolerance = sizeof(T) == 4 ? 1e-5 : 1e-11;
+  const long double tolerance = promised<T>;
   return seen.rows() == sums.rows() && seen.cols() == sums.cols() &&
          ((seen.template cast<long double>().array() + 3 - sums.array()).abs() <= tolerance * (sums.array().abs() + 3))
              .all();
@@ -49,6 +49,13 @@ REAL_TEST_CASE(every_shape_has_the_formulas_values) {
   const std::vector<double> weights{2, 0.5, 0, 1};
   BOOST_CHECK(is_lopsided<T>(el::cdist(x, x, lopsided().weighted(weights)), lopsided_sums<T>(x, x, weights)));
   BOOST_CHECK_EQUAL(el::stats().host_fallbacks, 0U);
+}
+
+TEST_CASE(weights_are_rounded_to_the_scalar_type) {
+  const Matrix<float> x{{0x1p100F}, {0}};
+  const Metric gaps = Metric::custom([](auto a, auto b) { return (a - b).abs(); });
+  BOOST_TEST(el::pdist(x, gaps.weighted({0x1p-140})).value() == 0x1p-40F);
+  CHECK_ERROR(el::pdist(x, gaps.weighted({1e50})), ArgumentError, "1e+50", "too large");
 }
 
 REAL_TEST_CASE(spelled_out_metrics_match_the_built_in_ones) {
@@ -129,4 +136,10 @@ TEST_CASE(functions_are_called_once_and_must_be_formulas) {
   const auto doubled = [](auto a) { return a.sin() + a.cos(); };
   CHECK_ERROR(Metric::custom([&](auto a, auto b) { return doubled(doubled(doubled(doubled(a - b)))); }), ArgumentError,
               "more than 40 steps");
+  const auto nested = [](auto a, auto b) {
+    std::vector<decltype(a.abs())> terms{b.abs()};
+    for (int k = 0; k < 7; ++k) terms.push_back((a > k).select(a, terms.back()));
+    return terms.back();
+  };
+  CHECK_ERROR(Metric::custom(nested), ArgumentError, "nests too deeply");
 }

@@ -12,9 +12,6 @@ using Long = long double;
 constexpr Long pi = 3.14159265358979323846264338327950288L;
 constexpr double endless = std::numeric_limits<double>::infinity();
 
-template <class T>
-constexpr Long promised = sizeof(T) == 4 ? 1e-5 : 1e-11;
-
 /// `exact(i, j)` gives a distance, and the size against which its error counts.
 template <class T, class Exact>
 boost::test_tools::assertion_result is_accurate(const Matrix<T>& seen, const Exact& exact) {
@@ -58,6 +55,22 @@ bool tree_prunes(const Matrix<T>& x, const Metric& metric) {
   return with_paths(forced, [&] { el::knn_graph(x, 3, metric); }).left_by_tree == 0;
 }
 
+/// With no weights if there are none.
+template <class T>
+void check_inner_products(const Matrix<T>& x, const Vector<double>& weights) {
+  const bool weighs = weights.size() > 0;
+  const Metric metric = weighs ? Metric::inner_product().weighted(weights) : Metric::parse("inner_product");
+  BOOST_CHECK(is_accurate<T>(el::cdist(x, x, metric), [&](Index i, Index j) {
+    std::pair<Long, Long> sums;
+    for (Index k = 0; k < x.cols(); ++k) {
+      const Long term = Long{x(i, k)} * x(j, k) * (weighs ? weights(k) : 1);
+      sums = {sums.first - term, sums.second + std::abs(term)};
+    }
+    return sums;
+  }));
+  check_forms(x, metric);
+}
+
 template <class T>
 Matrix<T> uniform(Index rows, Index cols, unsigned seed) {
   return gaussian<T>(rows, cols, seed).unaryExpr([](T z) { return std::erf(z / std::sqrt(T(2))); });
@@ -68,20 +81,28 @@ Matrix<T> uniform(Index rows, Index cols, unsigned seed) {
 REAL_TEST_CASE(inner_products_rank_the_best_match_first) {
   for (const Index d : {1, 7, 700}) {
     const Matrix<T> x = gaussian<T>(70, d, 1);
-    const Vector<double> weights = gaussian<double>(d, 1, 2).cwiseAbs();
-    for (const bool weighs : {false, true}) {
-      const Metric metric = weighs ? Metric::inner_product().weighted(weights) : Metric::parse("inner_product");
-      BOOST_CHECK(is_accurate<T>(el::cdist(x, x, metric), [&](Index i, Index j) {
-        std::pair<Long, Long> sums;
-        for (Index k = 0; k < d; ++k) {
-          const Long term = Long{x(i, k)} * x(j, k) * (weighs ? weights(k) : 1);
-          sums = {sums.first - term, sums.second + std::abs(term)};
-        }
-        return sums;
-      }));
-      check_forms(x, metric);
-    }
+    check_inner_products<T>(x, {});
+    check_inner_products<T>(x, gaussian<double>(d, 1, 2).cwiseAbs());
   }
+}
+
+REAL_TEST_CASE(inner_products_are_accurate_at_any_scale) {
+  const T root = std::sqrt(std::numeric_limits<T>::max());
+  const double far = std::pow(double{root}, 1.3);
+  for (const Index d : {3, 300}) {
+    Matrix<T> x = uniform<T>(40, d, 1);
+    x.topRows(20) = x.topRows(20).array().sign() * root * (1 + x.topRows(20).array() / 9);  // The terms overflow.
+    x.row(39).setZero();
+    check_inner_products<T>(x, {});
+    check_inner_products<T>(x, Vector<double>::Constant(d, 1 / far));
+    x = uniform<T>(40, d, 2) / T(far);  // The products underflow.
+    check_inner_products<T>(x, Vector<double>::LinSpaced(d, far, 3 * far));
+    check_inner_products<T>(uniform<T>(40, d, 3) * T(1e15), Vector<double>::Constant(d, 1e-50));
+    check_inner_products<T>(uniform<T>(40, d, 3) / T(1e15), Vector<double>::Constant(d, 1e50));
+  }
+  const Matrix<T> odd{{infinity<T>, 1}, {0, 1}, {quiet_nan<T>, 1}, {-1, 1}};
+  const Matrix<T> expected{{-infinity<T>, quiet_nan<T>, quiet_nan<T>, infinity<T>}};
+  BOOST_CHECK(same(el::cdist(odd.topRows(1), odd, Metric::inner_product()), expected));
 }
 
 REAL_TEST_CASE(great_circles_are_accurate_near_and_far) {
@@ -143,8 +164,20 @@ REAL_TEST_CASE(differences_go_to_their_nearest_image) {
                   .isApprox(roots.bottomRows(9)));
   x(50, 0) = quiet_nan<T>;
   x(60, 2) = infinity<T>;
-  check_forms(x, Metric::euclidean().periodic(box));
-  BOOST_CHECK(tree_prunes<T>(uniform<T>(20'000, 2, 2), Metric::euclidean().periodic({2, 2})));
+  for (const Metric& metric : {Metric::euclidean(), Metric::minkowski(0), Metric::sqeuclidean().weighted(weights),
+                               Metric::minkowski(3).weighted({1e-30, 1, 1e30})})
+    check_forms(x, metric.periodic(box));
+  for (const Metric& metric : {Metric::euclidean(), Metric::euclidean().weighted({0.1, 0.4}), Metric::minkowski(3)})
+    BOOST_CHECK(tree_prunes<T>(uniform<T>(20'000, 2, 2), metric.periodic({2, 2})));
+}
+
+REAL_TEST_CASE(differences_may_overflow_where_distances_do_not) {
+  const T most = std::numeric_limits<T>::max();
+  const Matrix<T> ends{{0, most}, {0, -most}};
+  const T apart = el::pdist(ends, Metric::euclidean().weighted({1, 1e-4}).periodic({1, endless})).value();
+  BOOST_TEST(std::abs(apart / (most / 50) - 1) < promised<T>);
+  const Long angle = 2 * std::asin(std::abs(std::sin(Long{most})));
+  BOOST_TEST(std::abs(el::pdist(ends, Metric::haversine()).value() / angle - 1) < promised<T>);
 }
 
 TEST_CASE(bad_places_and_boxes_name_their_fault) {

@@ -37,7 +37,7 @@ REAL_TEST_CASE(scipy_agrees) {
     const Matrix<T> distances = el::cdist(x, y, known.weighted ? metric.weighted(scipy::weights) : metric);
     for (Index i = 0; i < x.rows(); ++i) {
       const double error = std::abs(distances(i, i) - known.distances[i]);
-      BOOST_CHECK_MESSAGE(error <= (sizeof(T) == 4 ? 1e-5 : 1e-11) * known.distances[i],
+      BOOST_CHECK_MESSAGE(error <= promised<T> * known.distances[i],
                           known.name << (known.weighted ? " with weights" : "") << " is off by " << error);
     }
   }

@@ -48,8 +48,7 @@ void check_scalar() {
   Eigen::Matrix<T, Eigen::Dynamic, 1> all(patterns);
   for (Index k = 0; k < patterns; ++k) std::memcpy(static_cast<void*>(&all(k)), &k, sizeof(T));
   const Matrix<float> seen = el::cdist(all, Matrix<float>::Constant(1, 1, -1), Metric::inner_product());
-  const Matrix<float> expected = all.template cast<float>();
-  BOOST_CHECK((seen.array() == expected.array() || (seen.array().isNaN() && expected.array().isNaN())).all());
+  BOOST_CHECK(same(seen, all.template cast<float>()));
 }
 
 }  // namespace

@@ -65,8 +65,11 @@ TEST_CASE(bad_members_are_named) {
   CHECK_ERROR(el::eigh(batch), NumericalError, "(2, 1)", "member 2");
   CHECK_ERROR(el::svd(batch), NumericalError, "(2, 1)", "member 2");
   CHECK_ERROR(el::eigh(el::GpuBatch<float>::from_stacked(stacked, 2)), ShapeError, "must be square");
-  CHECK_ERROR(el::svd(el::GpuBatch<float>::from_stacked(Matrix<float>::Constant(6, 3, 3e38F), 2)), NumericalError,
-              "overflows");
+  for (const Index n : {3, 70}) {
+    Matrix<float> large = Matrix<float>::Ones(2 * n, n);
+    large.bottomRows(n) *= 3e38F;
+    CHECK_ERROR(el::svd(el::GpuBatch<float>::from_stacked(large, 2)), NumericalError, "overflows", "member 1");
+  }
   BOOST_CHECK(el::eigh(el::GpuBatch<float>()).values.size() == 0 && el::svd(el::GpuBatch<float>()).U.size() == 0);
 }
 

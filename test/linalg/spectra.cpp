@@ -215,7 +215,6 @@ FIELD_TEST_CASE(badly_scaled_matrices_are_balanced) {
   }
 }
 
-/// A rounding in a Jordan block of this size would move its eigenvalue by a tenth.
 CPU_TEST_CASE(eigens_solvers_serve_where_there_is_no_lapack) {
   paths().no_lapack = true;
   eigh_on_lapacks_matrices<float>();
@@ -232,6 +231,7 @@ CPU_TEST_CASE(a_complex_matrix_may_end_where_its_pages_do) {
   }
 }
 
+/// A rounding in a Jordan block of this size would move its eigenvalue by a tenth.
 TEST_CASE(a_permuted_triangle_keeps_its_eigenvalues) {
   constexpr Index n = 16;
   Eigen::MatrixXd a = 3 * Eigen::MatrixXd::Identity(n, n);

@@ -38,6 +38,8 @@ bool has_fast_doubles() {
   return capability == 60 || capability == 70 || capability == 80 || capability == 90 || capability == 100;
 }
 
+bool can_compile() { return CUDART_VERSION >= 12080; }
+
 std::shared_ptr<void> hold_all_but(std::size_t bytes) {
   std::size_t free = 0;
   std::size_t total = 0;
@@ -57,6 +59,7 @@ constexpr const char* not_built = "the tests were built without CUDA";
 
 int compute_capability() { throw std::logic_error(not_built); }
 bool has_fast_doubles() { throw std::logic_error(not_built); }
+bool can_compile() { throw std::logic_error(not_built); }
 std::shared_ptr<void> hold_all_but(std::size_t /*bytes*/) { throw std::logic_error(not_built); }
 
 }  // namespace test

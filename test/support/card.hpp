@@ -12,6 +12,9 @@ int compute_capability();
 /// Whether NVIDIA lists it with doubles at half the speed of floats.
 bool has_fast_doubles();
 
+/// Whether the toolkit is one with which formulas are compiled.
+bool can_compile();
+
 /// Holds its free memory, except for about this much, as another program might.
 std::shared_ptr<void> hold_all_but(std::size_t bytes);
 

@@ -24,6 +24,10 @@ constexpr Real<T> quiet_nan = std::numeric_limits<Real<T>>::quiet_NaN();
 template <class T>
 constexpr Real<T> infinity = std::numeric_limits<Real<T>>::infinity();
 
+/// The relative error that a distance may have.
+template <class T>
+constexpr double promised = sizeof(T) == 4 ? 1e-5 : 1e-11;
+
 /// Standard normal entries.
 template <class T>
 Matrix<T> gaussian(Index rows, Index cols, unsigned seed) {

@@ -97,6 +97,23 @@ GPU_TEST_CASE(bits_are_filtered_as_numbers) {
   }
 }
 
+/// So little memory cuts the points into more blocks than each has points.
+GPU_TEST_CASE(the_last_block_of_bits_is_as_large_as_the_others) {
+  const Matrix<std::uint8_t> bytes = (gaussian<float>(500'000, 32, 3).array() * 30 + 128).cast<std::uint8_t>();
+  const auto queries = el::bits(bytes.bottomRows(512));
+  const Matrix<Index> expected = el::knn(queries, el::bits(bytes), 5, Metric::hamming().direct()).indices;
+  constexpr Index limit = 128 << 20;
+  in_context({0, nullptr, limit}, [&] {
+    const el::NeighborIndex<float> index(el::bits(bytes), Metric::hamming());
+    el::reset_stats();
+    const Index left = limit - static_cast<Index>(el::stats().peak_bytes);
+    for (Index spare = 5 << 20; spare < 6 << 20; spare += 1 << 16) {
+      const el::GpuVector<float> filler = el::GpuVector<float>::Ones((left - spare) / 4);
+      BOOST_CHECK(same(index.knn(queries, 5).indices, expected));
+    }
+  });
+}
+
 GPU_TEST_CASE(many_neighbors_are_selected_before_they_are_ranked) {
   unsigned seed = 0;
   for (const Hostile kind : hostile_kinds) {

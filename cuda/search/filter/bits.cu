@@ -31,9 +31,11 @@ void unpack(Stream& stream, const View& words, const View& points) {
 }
 
 template <class T>
-void search_unpacked(const JobContext& context, const NeighborJob& job, Index height) {
+void search_unpacked(const JobContext& context, const NeighborJob& job, Index blocks) {
   const Launcher launcher(context.stream);
   const Index n = job.queries.rows;
+  const Index m = job.points.rows;
+  const Index height = divide_up(m, blocks);
   const Array memory =
       allocate(context.device, job.points.type, round_up(job.metric.bits, 4), n + height, "knn: the bits as numbers");
   NeighborJob part = job;
@@ -46,8 +48,9 @@ void search_unpacked(const JobContext& context, const NeighborJob& job, Index he
   if (job.seeded)
     launcher.for_each(extent_of(job.distances),
                       [=] __device__(Index i, Index j, Index) { distances(i, j) = round(distances(i, j) * bits); });
-  for (Index first = 0; first < job.points.rows; first += height, part.seeded = true) {
-    part.points = unpacked_rows(memory.block(0, n, 1, 1).data, job, std::min(height, job.points.rows - first));
+  for (Index block = 0; block < blocks; ++block, part.seeded = true) {
+    const Index first = even_start(m, blocks, block);
+    part.points = unpacked_rows(memory.block(0, n, 1, 1).data, job, even_start(m, blocks, block + 1) - first);
     part.first_index = job.first_index + first;
     unpack<T>(context.stream, job.points.block(first, 0, part.points.rows, job.points.cols), part.points);
     search_by_filter(context, part);
@@ -64,12 +67,12 @@ bool search_bits_by_filter(const JobContext& context, const NeighborJob& job) {
   const Index point_bytes = round_up(job.metric.bits, 4) * size_of(job.points.type);
   const Index fitting = std::min(job.budget.share(Use::filter_points), job.budget.left() / 4) / point_bytes;
   if (fitting < 2 * job.queries.rows) return false;
-  const Index height = divide_up(job.points.rows, divide_up(job.points.rows, fitting - job.queries.rows));
+  const Index blocks = divide_up(job.points.rows, fitting - job.queries.rows);
   NeighborJob part = job;
   part.queries = unpacked_rows(nullptr, job, job.queries.rows);
-  part.points = unpacked_rows(nullptr, job, height);
+  part.points = unpacked_rows(nullptr, job, job.points.rows / blocks);
   if (!filter_takes(part)) return false;
-  (is_single(job.points.type) ? search_unpacked<float> : search_unpacked<double>)(context, job, height);
+  (is_single(job.points.type) ? search_unpacked<float> : search_unpacked<double>)(context, job, blocks);
   return true;
 }
 

@@ -103,7 +103,7 @@ struct Margins {
   }
 };
 
-/// A epilogue (see Patch) with the queries as y.
+/// An epilogue (see Patch) with the queries as y.
 struct FilterEpilogue {
   const float* point_biases;  ///< Each squared norm less its margin, or infinity for a point that is left out.
   const float* query_biases;

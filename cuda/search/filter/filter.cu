@@ -132,8 +132,8 @@ class Search : JobContext {
     Listing<T> listing{
         {queries_, Rows<T>(job_.points), SumOfSquares<T>(job_.metric, queries_.d),
          WeightedNorm<T>(job_.metric.weights, queries_.d, 2, job_.metric.kind != MetricKind::sqeuclidean),
-         InnerProduct<T>({}), Strided<Index>(job_.indices), Strided<T>(job_.distances), k, job_.seeded ? k : 0,
-         job_.first_index, job_.self.value_or(INT64_MIN)}};
+         InnerProduct<T>({}, queries_.d), Strided<Index>(job_.indices), Strided<T>(job_.distances), k,
+         job_.seeded ? k : 0, job_.first_index, job_.self.value_or(INT64_MIN)}};
     Finalists<T>& list = listing.list;
     listing.margins = margins_for<Layout>(queries_.d, job_.metric, card_);
     listing.line_points = half_patch_width(card_);
@@ -281,9 +281,9 @@ void search_by_filter(const JobContext& context, const NeighborJob& job) {
       job.packed != nullptr ? most_points : std::min(job.budget.share(Use::filter_points) / point_bytes, most_points);
   if (fitting < 2 * points_per_neighbor * wanted_of(job) && fitting < m)
     return search_directly(context.stream, context.device, job);
-  const Index blocks = divide_up(m, fitting);  // Of one size, so that each has enough points.
+  const Index blocks = divide_up(m, fitting);
   const auto start = [&](Index block) {
-    const Index even = m / blocks * block + std::min(block, m % blocks);
+    const Index even = even_start(m, blocks, block);
     return job.packed == nullptr ? even : std::min(padded(even), m);
   };
   for (Index block = 0; block < blocks; ++block) {

@@ -18,6 +18,9 @@ bool search_bits_by_filter(const JobContext& context, const NeighborJob& job);
 /// Whether it can take a job whose metric a product gives.
 bool filter_takes(const NeighborJob& job);
 
+/// Where a block of m points starts. Their sizes differ by one at most, so the last has enough for the filter too.
+inline Index even_start(Index m, Index blocks, Index block) { return m / blocks * block + smaller(block, m % blocks); }
+
 /// Whether the points of the first round are little more than half the size of these.
 bool worth_packing(ScalarType type, Index d);
 
