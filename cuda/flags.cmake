@@ -25,7 +25,7 @@ function(eigenlift_filter_flags language)
   foreach(words unsafe needed switches settings values)
     list(JOIN ${words} | ${words})
   endforeach()
-  # hopper.cu compiles for one architecture only, so architectures reach us through the target property alone.
+  # The wgmma.cu files compile for one architecture only, so architectures reach us through the target property alone.
   set(targets "arch|gpu-architecture|code|gpu-code|gencode|generate-code")
   set(nvcc_flag "(-Xptxas[= ;])?--?(${switches}|(${settings})[= ;]+(${values})|(${targets})[= ;]+[^ ;>]+)")
 

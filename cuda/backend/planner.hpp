@@ -1,4 +1,4 @@
-// The one place that chooses a job's path. It looks only at sizes, the metric and the card, so a call's bits repeat.
+// Chooses a job's main path. It looks only at sizes, the metric and the card, so a call's bits repeat.
 #pragma once
 
 #include "cuda/pairs/job_context.hpp"

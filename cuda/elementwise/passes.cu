@@ -1,4 +1,4 @@
-// Runs passes. One precompiled kernel for each types interprets any program, so no call waits for a compiler.
+// Runs passes. One precompiled kernel for each TypeSet interprets any program, so no call waits for a compiler.
 #include <algorithm>
 #include <climits>
 

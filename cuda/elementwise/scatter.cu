@@ -5,6 +5,7 @@
 #include "cuda/elementwise/passes.hpp"
 #include "cuda/runtime/complex_launcher.cuh"
 #include "cuda/runtime/unrolled.cuh"
+#include "cuda/runtime/workspace.hpp"
 #include "eigenlift/core/errors.hpp"
 #include "src/ops/arrays.hpp"
 #include "src/ops/reducers.hpp"
@@ -31,8 +32,7 @@ struct Scatter {
   static constexpr int width = 4;  ///< The columns of a thread, which share the loads of the indices.
   const Index* indices;            ///< Ascending.
   const Index* order;              ///< The row that each came from.
-  const Index* starts;             ///< The first place of each index, and then `size`.
-  Index size;
+  const Index* starts;             ///< The first place of each index, and then the end.
   Index cols;
   int log_chunk;
   void* chunk_sums;  ///< Chunk by chunk, for the whole ones.
@@ -106,23 +106,17 @@ __global__ __launch_bounds__(256, sizeof(T) == 4 ? 4 : 2) void scatter_kernel(Sc
 
 /// Sorts indices below `bound`, stably, into the first column of `sorted`, and their places into the second.
 void sort_indices(Stream& stream, Device& device, const View& indices, Index bound, const View& sorted) {
-  constexpr const char* purpose = "a sort's workspace";
-  const DeviceScope scope(stream.device());
-  const Array places = allocate(device, ScalarType::index, indices.rows, 1, purpose);
+  const Array places = allocate(device, ScalarType::index, indices.rows, 1, "a sort's workspace");
   auto* const numbers = static_cast<Index*>(places.data);
   Launcher(stream).for_each(extent_of(places), [=] __device__(Index i, Index, Index) { numbers[i] = i; });
 
   const int bits = 64 - cuda::std::countl_zero(static_cast<std::uint64_t>(bound - 1) | 1);
   auto* const keys = static_cast<std::uint64_t*>(sorted.data);
-  std::size_t bytes = 0;
-  const auto sort = [&](void* workspace) {
-    check(cub::DeviceRadixSort::SortPairs(workspace, bytes, static_cast<const std::uint64_t*>(indices.data), keys,
-                                          static_cast<const std::uint64_t*>(places.data), keys + sorted.col_stride,
-                                          indices.rows, 0, bits, stream.get()),
-          "sorting indices");
-  };
-  sort(nullptr);
-  sort(allocate(device, ScalarType::boolean, static_cast<Index>(bytes), 1, purpose).data);
+  with_workspace(stream, device, "sorting indices", [&](void* workspace, std::size_t& bytes) {
+    return cub::DeviceRadixSort::SortPairs(workspace, bytes, static_cast<const std::uint64_t*>(indices.data), keys,
+                                           static_cast<const std::uint64_t*>(places.data), keys + sorted.col_stride,
+                                           indices.rows, 0, bits, stream.get());
+  });
 }
 
 /// Gathering a row from columns takes a transaction for each coefficient, so a copy pays if there is room for one.
@@ -153,7 +147,7 @@ void scatter_add(Stream& stream, Device& device, const View& from, const View& i
   const Array sums = allocate_accumulators(device, chunks * round_up(to.cols, Scatter::width));
   const Array terms = by_rows_if_wide(device, from);
   const int run_length = !runs_along_rows(terms) ? warp_size : from.rows < 8 * to.rows ? 8 : 1;
-  const Scatter job{keys, keys + from.rows, places, from.rows, to.cols, log_chunk, sums.data, run_length};
+  const Scatter job{keys, keys + from.rows, places, to.cols, log_chunk, sums.data, run_length};
   const auto run = [&](bool first_round, Index results) {
     with_field<ComplexLauncher::Complex>(to.type, [&](auto tag) {
       using T = typename decltype(tag)::type;

@@ -10,7 +10,7 @@ struct Compiled {
   std::string failure;  ///< and this says why.
 };
 
-/// The source may include the headers that headers.cmake lists. It needs no GPU. For sm_86 the architecture is 86.
+/// The source may include the embedded headers. It needs no GPU. For sm_86 the architecture is 86.
 Compiled compile(const std::string& source, int architecture);
 
 }  // namespace eigenlift::detail::gpu

@@ -15,7 +15,7 @@ __device__ __forceinline__ void prefetch(const void* first, int slot = 0) {
   constexpr unsigned sector = 32;
   constexpr int copies = (Bytes - 1) / (warp_size * sector) + 1;
   __shared__ unsigned sink[Slots][copies][Threads];
-  const auto to = static_cast<unsigned>(__cvta_generic_to_shared(&sink[slot][0][threadIdx.x]));
+  const unsigned to = shared_address(&sink[slot][0][threadIdx.x]);
   repeat<copies>([&](int k) {
     const unsigned own = (k * warp_size + lane_index()) * sector;
     const unsigned byte = Bytes % (warp_size * sector) == 0 ? own : smaller(own, Bytes - 16U);

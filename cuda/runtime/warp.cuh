@@ -24,6 +24,11 @@ constexpr int resident_threads = 1024;
 /// In a block whose x extent is whole warps.
 __device__ inline int lane_index() { return static_cast<int>(threadIdx.x % warp_size); }
 
+/// As PTX instructions take it.
+__device__ inline unsigned shared_address(const void* pointer) {
+  return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
+}
+
 /// Over each run of so many lanes.
 template <int Lanes = warp_size, class T, class Combine>
 __device__ T warp_reduce(T value, Combine combine) {

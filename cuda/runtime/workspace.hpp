@@ -43,6 +43,17 @@ class Workspace {
   Array memory_;
 };
 
+/// Calls one of CUB's functions twice: for the size of its workspace, and then with that.
+template <class Call>
+void with_workspace(const Stream& stream, Device& device, const char* doing, const Call& call) {
+  const DeviceScope scope(stream.device());
+  std::size_t bytes = 0;
+  check(call(nullptr, bytes), doing);
+  const Array workspace =
+      allocate(device, ScalarType::boolean, static_cast<Index>(bytes) + 1, 1, "the workspace of a sort or a scan");
+  check(call(workspace.data, bytes), doing);
+}
+
 template <class T>
 void set_bytes(const Stream& stream, T* values, Index count, int byte) {
   const DeviceScope scope(stream.device());

@@ -1,6 +1,7 @@
 // Runs a check on a GPU's interpreter and on the kernel that it compiles.
 #pragma once
 
+#include "test/support/card.hpp"
 #include "test/support/matrices.hpp"
 
 namespace test {
@@ -15,7 +16,7 @@ inline void both_ways(const std::function<void()>& body, bool tensor_cores = fal
     forced.compiles = compiles;
     forced.tensor_cores = tensor_cores;
     const bool launched = with_paths(forced, body).compiled_jobs > 0;
-    BOOST_CHECK_EQUAL(launched, compiles && el::backend() == el::Backend::cuda);
+    BOOST_CHECK_EQUAL(launched, compiles && el::backend() == el::Backend::cuda && can_compile());
   }
 }
 

@@ -133,19 +133,43 @@ TEST_CASE(sums_of_squares_keep_the_promise_on_tensor_cores) {
   }
 }
 
+/// The twin makes the last strip of points fall back to differences, while the padding after it stays on tensor cores.
+TEST_CASE(padding_is_never_the_nearest) {
+  constexpr Index n = 530;
+  Matrix<float> points = gaussian<float>(n, 32, 1);
+  const Eigen::RowVectorXf twin = points.row(n - 2);
+  points.row(n - 1) = twin + 0.1F * gaussian<float>(1, 32, 2);
+  const Matrix<float> queries = (1e-5F * gaussian<float>(300, 32, 3)).rowwise() + twin;
+  const auto d = el::lazy_cdist(queries, points).array();
+  PathOptions forced;
+  forced.compiles = forced.tensor_cores = true;
+  with_paths(forced, [&] {
+    BOOST_CHECK(same(el::argmin_rows((d > 0.01F).select(d, infinity<float>)), Vector<Index>::Constant(300, n - 1)));
+  });
+}
+
+REAL_TEST_CASE(a_custom_metric_without_terms_sums_none) {
+  const Matrix<T> x = gaussian<T>(200, 2, 1);
+  const Metric metric = Metric::custom([](auto a, auto b) { return (a - b).cos(); }, [](auto sum) { return sum + 2; });
+  const Vector<T> expected = Vector<T>::Constant(200, 400);
+  PathOptions forced;
+  forced.compiles = true;
+  with_paths(forced, [&] {
+    BOOST_CHECK(same(el::lazy_cdist(x, x, metric.weighted({0, 0})).rowwise().sum(), expected));
+    BOOST_CHECK(same(el::lazy_cdist(x.leftCols(0), x.leftCols(0), metric).rowwise().sum(), expected));
+  });
+}
+
 TEST_CASE(exact_sums_of_squares_stay_exact_on_tensor_cores) {
   Matrix<float> x = (gaussian<float>(333, 12, 1) * 5).array().round() + 100'000;
   x(7, 3) = quiet_nan<float>;
   const Metric metric = Metric::sqeuclidean();
   const Matrix<float> all = el::cdist(x, x.bottomRows(100), metric.direct());
   const auto lazy = el::lazy_cdist(x, x.bottomRows(100), metric).array();
-  const auto agrees = [](const Matrix<float>& a, const Matrix<float>& b) {
-    return (a.array() == b.array() || (a.array().isNaN() && b.array().isNaN())).all();
-  };
   both_ways(
       [&] {
-        BOOST_CHECK(agrees(lazy.rowwise().sum(), all.rowwise().sum()));
-        BOOST_CHECK(agrees((lazy - 500).abs().rowwise().sum(), (all.array() - 500).abs().rowwise().sum()));
+        BOOST_CHECK(same(lazy.rowwise().sum(), all.rowwise().sum()));
+        BOOST_CHECK(same((lazy - 500).abs().rowwise().sum(), (all.array() - 500).abs().rowwise().sum()));
       },
       true);
 }

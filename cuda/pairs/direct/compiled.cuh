@@ -117,7 +117,8 @@ class CompiledLoop {
           auto state = states[i].read(reducer);
           reducer.template add<lanes>(state, value, lanes);
           states[i].write(state);
-        } else {  // The repeats of the last row come after it, and so never win.
+        } else if (strip.count > 0) {
+          // Repeats of the last row never win in its own strip. Another's may be Expanded where that one fell back.
           const Extremum<T> reducer(Kind == Reduction::max, NanWins);
           const Index first = strip.first(job.numbering) + i * apart * job.numbering.col;
           states[i].merge(reducer, reducer.template of<lanes>(value, lanes, first, job.numbering.row));

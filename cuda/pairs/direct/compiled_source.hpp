@@ -63,8 +63,8 @@ struct LoopShape {
   bool rolled = false;  ///< A thread's pairs share one copy of the program.
 };
 
-/// Otherwise each pair has a copy, so a long program gets fewer, and takes less than a second to compile. Nothing if
-/// the job does not fit a thread's registers.
+/// Unless it is rolled, each pair has a copy of the program. So a long one gets fewer pairs, and takes less than a
+/// second to compile. Nothing if the job does not fit a thread's registers.
 std::optional<LoopShape> shape_for(const LoopJob& job);
 
 std::string loop_source(const LoopJob& job, LoopShape shape);

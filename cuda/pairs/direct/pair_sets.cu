@@ -43,6 +43,7 @@ std::string name_of(const std::type_info& type) {
 }  // namespace
 
 bool fits_short_loop(const Formula& metric, Index d) {
+  if (metric.custom != nullptr && metric.terms == 0) return false;  // The points' one column is no coordinate.
   bool fits = d <= Summed<float>::chunk;
   with_metric<float>(metric, d, [&](const auto& own) { fits = d <= own.chunk * own.span; });
   return fits;
@@ -57,7 +58,7 @@ PairSets::PairSets(const JobContext& context, const PairFormula& formula, Expand
   for (const DistanceLeaf& leaf : formula.leaves) {
     Set set{&leaf};
     complete_ = complete_ && (is_single(type_) ? take_metric<float>(set) : take_metric<double>(set));
-    if (may_expand(set, expanding)) {
+    if (complete_ && may_expand(set, expanding)) {
       set.reading = Reading::expanded;
     } else if (set.kind >= 0 || leaf.is_product) {
       stage_if_short(set);

@@ -11,7 +11,7 @@ namespace eigenlift::detail::gpu {
 /// Throws OutOfMemory, having written nothing, if not even a small part fits.
 bool store_by_product(const JobContext& context, const DistanceJob& job);
 
-/// The same for DistanceBackend::reduce, in float. It waits for the plan, and declines if that is not split halves.
+/// The same for DistanceBackend::reduce, in float. It waits for the plan, and declines if that is the direct kernel.
 bool reduce_by_product(const JobContext& context, const Formula& formula, const View& x, const View& y,
                        const Pass& pass);
 

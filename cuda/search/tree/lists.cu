@@ -5,23 +5,13 @@
 
 #include "cuda/runtime/launcher.cuh"
 #include "cuda/runtime/unrolled.cuh"
+#include "cuda/runtime/workspace.hpp"
 #include "cuda/search/tree/tree.hpp"
 #include "src/ops/arrays.hpp"
 #include "src/runtime/message.hpp"
 
 namespace eigenlift::detail::gpu {
 namespace {
-
-/// Calls one of CUB's functions twice: for the size of its workspace, and then with that.
-template <class Call>
-void with_workspace(const Stream& stream, Device& device, const char* doing, const Call& call) {
-  const DeviceScope scope(stream.device());
-  std::size_t bytes = 0;
-  check(call(nullptr, bytes), doing);
-  const Array workspace =
-      allocate(device, ScalarType::boolean, static_cast<Index>(bytes) + 1, 1, "a search's workspace");
-  check(call(workspace.data, bytes), doing);
-}
 
 template <class T>
 struct Entries {

@@ -8,7 +8,7 @@ namespace eigenlift::detail::gpu::mma {
 /// Eight warps make a tile of one block by one block, each as two patches.
 constexpr int threads = 256;
 constexpr int patch_width = 64;
-/// The most that fit the 99 KiB of epilogue cards.
+/// The most that fit the 99 KiB of consumer cards.
 constexpr int stages = 3;
 constexpr int stage_bytes = 2 * panel_bytes;
 
@@ -34,7 +34,7 @@ __device__ inline Lines lines_of(const std::byte* stage, int warp) {
 
 /// Four 8 × 8 matrices of halves, whose rows the lanes name.
 __device__ inline void load_matrices(unsigned (&to)[4], const std::byte* lines, int line, int piece) {
-  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(lines + swizzled(line, 16 * piece)));
+  const unsigned address = shared_address(lines + swizzled(line, 16 * piece));
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
                : "r"(address)
@@ -125,7 +125,7 @@ __device__ inline void start_copy(std::byte* to, const std::byte* panel) {
 #pragma unroll
   for (int pass = 0; pass < panel_bytes / (16 * threads); ++pass) {
     const int byte = 16 * (pass * threads + threadIdx.x);
-    const auto address = static_cast<unsigned>(__cvta_generic_to_shared(to + byte));
+    const unsigned address = shared_address(to + byte);
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(panel + byte) : "memory");
   }
 }

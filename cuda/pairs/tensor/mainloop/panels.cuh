@@ -100,7 +100,7 @@ struct Start {
   bool split = false;
 };
 
-// A format has the `coordinates` of a point's line, and the `chunk_steps` panels of one running sum, or 0 for all.
+// A layout has the `coordinates` of a point's line, and the `chunk_steps` panels of one running sum, or 0 for all.
 
 /// 64 halves, summed in the tensor cores throughout. It is enough to rule out neighbors.
 struct SingleHalf {

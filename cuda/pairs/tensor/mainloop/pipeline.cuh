@@ -7,10 +7,6 @@
 
 namespace eigenlift::detail::gpu::wgmma {
 
-__device__ inline unsigned shared_address(const void* pointer) {
-  return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
-}
-
 /// Orders this thread's accesses to shared memory before later bulk copies. A barrier alone does not.
 __device__ inline void fence_before_copies() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 

@@ -4,7 +4,7 @@
 namespace eigenlift::detail::gpu {
 namespace {
 
-/// Four plan_threads share a row of the sample's matrix, and take its own_columns in turn.
+/// Four threads share a row of the sample's matrix, and take its columns in turn.
 constexpr int row_threads = 4;
 constexpr int plan_threads = row_threads * sample_size;
 constexpr int own_columns = sample_size / row_threads;

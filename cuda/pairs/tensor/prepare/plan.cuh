@@ -1,5 +1,5 @@
-// The choice of tier and of principal directions. It is made on the device, from a sample, so the host never waits:
-// the kernels of every tier are launched, and those that were not chosen return at once.
+// The choice of tier and of principal directions. It is made on the device, from a sample, so the host need not
+// wait: the kernels of every tier are launched, and those that were not chosen return at once.
 #pragma once
 
 #include "cuda/pairs/tensor/prepare/guard.hpp"

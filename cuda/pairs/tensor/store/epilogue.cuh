@@ -6,7 +6,7 @@
 
 namespace eigenlift::detail::gpu {
 
-/// A epilogue (see Patch) of products in Real, for distances in T.
+/// An epilogue (see Patch) of products in Real, for distances in T.
 template <class Real, class T>
 struct StoreEpilogue {
   Output<T> output;
