@@ -26,9 +26,11 @@ class GpuBase : public detail::Handle<T, Rows, Cols, Kind, detail::Writable::ful
   static constexpr int fixed_size = is_fixed ? Rows * Cols : Eigen::Dynamic;
   static constexpr bool by_rows = Base::IsRowMajor;
 
-  /// As in Eigen, as many numbers as a fixed size has are its coefficients.
+  static constexpr bool is_fixed_array = fixed_size != Eigen::Dynamic && detail::is_array<Kind>;
+
+  /// As in Eigen, as many numbers as a fixed size has are its coefficients, and one number fills such an array.
   template <int Count>
-  using SizeOrCoefficient = std::conditional_t<fixed_size == Count, T, Eigen::Index>;
+  using SizeOrCoefficient = std::conditional_t<fixed_size == Count || (is_fixed_array && Count == 1), T, Eigen::Index>;
 
   template <bool Writes>
   std::conditional_t<Writes, T, const T>& at(Eigen::Index row, Eigen::Index col) const {
@@ -88,7 +90,7 @@ class GpuBase : public detail::Handle<T, Rows, Cols, Kind, detail::Writable::ful
 
   /// A matrix of zeros, or the coefficients of a vector of two. Throws ShapeError if a fixed extent differs.
   GpuBase(SizeOrCoefficient<2> rows, SizeOrCoefficient<2> cols) : GpuBase(from_numbers(rows, cols)) {}
-  /// A vector of this many zeros, or a 1 × 1 matrix of this coefficient.
+  /// A vector of this many zeros, or a 1 × 1 matrix or an array of fixed size with this coefficient.
   explicit GpuBase(SizeOrCoefficient<1> size) : GpuBase(from_numbers(size)) {}
   /// The coefficients of a longer vector of fixed size.
   template <class... Rest, std::enable_if_t<fixed_size == 3 + int{sizeof...(Rest)}, int> = 0>
@@ -406,7 +408,9 @@ class GpuBase : public detail::Handle<T, Rows, Cols, Kind, detail::Writable::ful
 
   template <class... Numbers>
   static auto from_numbers(const Numbers&... numbers) {
-    if constexpr (fixed_size == int{sizeof...(numbers)}) {
+    if constexpr (is_fixed_array && sizeof...(numbers) == 1) {
+      return Constant(numbers...);
+    } else if constexpr (fixed_size == int{sizeof...(numbers)}) {
       static_assert(Rows == 1 || Cols == 1, "give a matrix its coefficients as a list of rows, or with <<");
       const T coefficients[] = {numbers...};
       return typename Base::HostPlain(Eigen::Map<const typename Base::HostPlain>(coefficients));

@@ -63,7 +63,8 @@ auto knn_graph(const Eigen::DenseBase<X>& x, Eigen::Index k, const Metric& metri
 }
 
 /// The rows of `points` at a distance of at most `radius` from each row of `queries`. Throws ShapeError if the columns
-/// differ, ArgumentError if the radius is NaN or negative, and OutOfMemory, with their length, if the lists cannot fit.
+/// differ, ArgumentError if the radius is NaN or negative where no distance is, and OutOfMemory, with their length, if
+/// the lists cannot fit.
 template <class X, class Y>
 auto radius_neighbors(const Eigen::DenseBase<X>& queries, const Eigen::DenseBase<Y>& points,
                       detail::PointScalar<X, Y> radius, const Metric& metric = Metric::euclidean()) {

@@ -11,7 +11,7 @@ namespace detail {
 template <class A>
 auto locate_each(Reduction reduction, const Eigen::DenseBase<A>& a) {
   static_assert(has_step<Op::min, typename A::Scalar>,
-                "argmin_rows and argmax_rows take float, double or Eigen::Index: convert with .cast<T>()");
+                "argmin_rows and argmax_rows take float, double, int or Eigen::Index: convert with .cast<T>()");
   return GpuVector<Index>(locate_in_rows(reduction, to_operand(a)));
 }
 

@@ -35,7 +35,7 @@ auto solve(const A& a, const B& b) {
   return detail::solve_with(detail::Method::lu, a, b);
 }
 
-/// The X of least norm among those that minimise |A X − B|, for an m × n A of any rank.
+/// The X of least norm among those that minimize |A X − B|, for an m × n A of any rank.
 /// Singular values below `cutoff` times the largest count as zero, and `rank` receives the number of the others.
 /// The default cutoff is ε min(m, n), and at least 64 times double's ε. Throws ArgumentError for a negative one or NaN.
 template <class A, class B>

@@ -119,6 +119,14 @@ TEST_CASE(maps_may_overlap_each_other_and_a_matrix) {
   }
 }
 
+TEST_CASE(a_host_matrix_may_shrink_to_a_view_of_itself) {
+  for (const Index n : {3, 600}) {
+    MatrixXd host = integers(n, n);
+    host = Map<Gpu>(host.data(), n, n).topRows(2);
+    BOOST_CHECK(same(host, integers(2, n)));
+  }
+}
+
 TEST_CASE(a_map_can_be_made_anew_in_place) {
   double memory[6] = {1, 2, 3, 4, 5, 6};
   using Rows = el::GpuMatrix<double, Eigen::Dynamic, 3, Eigen::RowMajor>;

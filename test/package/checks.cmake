@@ -75,6 +75,7 @@ add_refusal_test(CONST_VIEW "is read-only")
 add_refusal_test(CONST_REF "take Ref<const GpuMatrix<T>>")
 add_refusal_test(WRITTEN_BASE "take Eigen::Ref<GpuMatrix<T>> or PlainObjectBase<D>&")
 add_refusal_test(NAMED_BLOCK "cannot name a device matrix: write auto")
+add_refusal_test(LOST_WRITE "read-only reference|const-qualified type")
 add_refusal_test(OTHER_SCALAR "keep Eigen's types for others")
 
 function(add_aside_test macro expected)

@@ -25,6 +25,9 @@ void use(const Eigen::MatrixXf& host, const el::GpuMatrix<float>& device) {
   copy_into(out, host);
 #elif defined(NAMED_BLOCK)
   Eigen::Block<const el::GpuMatrix<float> > block = device.block(0, 0, 1, 1);
+#elif defined(LOST_WRITE)
+  el::GpuMatrix<float> own = device;
+  for (auto&& x : own.reshaped()) x *= 2;
 #elif defined(OTHER_SCALAR)
   el::GpuMatrix<char> letters;
 #endif

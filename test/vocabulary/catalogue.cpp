@@ -92,7 +92,7 @@ TEST_CASE(spectra) {
             SHOW(f.compute(a, Eigen::EigenvaluesOnly).eigenvalues()); SHOW(f.computeFromTridiagonal(u, Vector(v.head(3))).eigenvalues()));
   ON_DEVICE("Spectra", "GeneralizedSelfAdjointEigenSolver",
             for (const int problem : {Eigen::Ax_lBx, Eigen::ABx_lx, Eigen::BAx_lx}) {
-              const Eigen::GeneralizedSelfAdjointEigenSolver<Matrix> f(a, s, Eigen::ComputeEigenvectors | problem);
+              const Eigen::GeneralizedSelfAdjointEigenSolver<Matrix> f(a, s, problem);
               SHOW(f.eigenvalues(), f.eigenvectors().cwiseAbs());
             });
   ON_DEVICE("Spectra", "EigenSolver",
@@ -103,13 +103,19 @@ TEST_CASE(spectra) {
   ON_DEVICE("Spectra", "ComplexEigenSolver",
             using Complex = typename Types::template Of<std::complex<double>, Eigen::Dynamic, Eigen::Dynamic>;
             const Eigen::ComplexEigenSolver<Complex> f(Complex(gaussian<std::complex<double>>(4, 4, 1)));
-            SHOW(f.eigenvalues(), f.eigenvectors().cwiseAbs()));
+            SHOW(f.eigenvalues(), f.eigenvectors().cwiseAbs(), Complex(gaussian<std::complex<double>>(9, 9, 2)).eigenvalues()));
   ON_DEVICE("Spectra", "eigenvalues operatorNorm",
             SHOW(a.eigenvalues().prod(), s.template selfadjointView<Upper>().eigenvalues(), tall.operatorNorm()));
-  ON_HOST("Spectra", "pseudoEigenvectors", SHOW(Eigen::EigenSolver<Matrix>(a).pseudoEigenvectors()));
+  ON_HOST("Spectra", "pseudoEigenvectors",
+          const Matrix large = gaussian<double>(200, 200, 1);  // LAPACK orders its values otherwise than Eigen.
+          const Eigen::EigenSolver<Matrix> f(large);
+          const Eigen::MatrixXd vectors = f.pseudoEigenvectors();
+          const Eigen::MatrixXd values = f.pseudoEigenvalueMatrix();
+          SHOW((large * vectors).isApprox(vectors * values), values.diagonal().isApprox(f.eigenvalues().real()),
+               vectors.fullPivLu().rank()));
   ON_HOST("Spectra", "Tridiagonalization HessenbergDecomposition RealSchur ComplexSchur",
           SHOW(Eigen::Tridiagonalization<Matrix>(s).diagonal(), Matrix(Eigen::HessenbergDecomposition<Matrix>(a).matrixH()),
-               Eigen::RealSchur<Matrix>(a).matrixT()));
+               Eigen::RealSchur<Matrix>(a).matrixT(), Eigen::ComplexSchur<Matrix>(a).matrixT()));
 }
 // clang-format on
 

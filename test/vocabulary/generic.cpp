@@ -68,6 +68,26 @@ TEST_CASE(fixed_extents_are_kept) {
   BOOST_CHECK(view.value() == 1 && same(moved, Eigen::Vector2d(3, 6)));
 }
 
+TEST_CASE(one_number_fills_a_fixed_array) {
+  BOOST_CHECK(same(el::GpuArray<double, 3, 1>(3), Eigen::Array3d(3)));
+  BOOST_CHECK(same(el::GpuArray<float, 2, 2>(0.5F), Eigen::Array22f::Constant(0.5F)));
+}
+
+TEST_CASE(an_inner_product_scales_an_array) {
+  const auto text = [](Results& results, auto a, const auto& x) {
+    a.array() /= x.transpose() * x;
+    SHOW(a);
+    a.array() *= x.transpose() * a.col(0);
+    SHOW(a);
+  };
+  check_both(1e-13, text, gaussian<double>(3, 3, 1), Vector<double>(gaussian<double>(3, 1, 2)));
+}
+
+TEST_CASE(parts_of_a_complex_block_are_uploaded) {
+  Matrix<std::complex<double>> z = gaussian<std::complex<double>>(3, 3, 1);
+  BOOST_CHECK(same(el::GpuMatrix<double>(z.topLeftCorner(2, 2).imag()), z.topLeftCorner(2, 2).imag()));
+}
+
 TEST_CASE(ints_have_every_operation_of_indices) {
   const Eigen::MatrixXi h = (1000 * gaussian<double>(70, 300, 1)).cast<int>();
   const auto text = [](Results& results, auto a) {

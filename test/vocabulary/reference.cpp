@@ -8,11 +8,21 @@ using Eigen::Lower;
 using Eigen::seq;
 using Eigen::Upper;
 
+namespace {
+
+struct Moment {
+  double sum = 0;
+  void init(double value, Index i, Index j) { (*this)(value, i, j); }
+  void operator()(double value, Index i, Index j) { sum += value * static_cast<double>(1 + i + 7 * j); }
+};
+
+}  // namespace
+
 // clang-format off
 TEST_CASE(making) {
   ON_DEVICE("Making", "Zero Ones Constant Identity Unit UnitX LinSpaced",
             SHOW(Matrix::Zero(2, 3), Vector::Ones(2), Matrix3::Constant(2), Matrix3::Identity(), Vector::Unit(4, 1),
-                 Vector3::UnitY(), Vector::LinSpaced(7, -2, 1), Vector::LinSpaced(1, 2, 3), Vector3::LinSpaced(1, 5),
+                 Vector3::UnitX(), Vector3::UnitY(), Vector::LinSpaced(7, -2, 1), Vector::LinSpaced(1, 2, 3), Vector3::LinSpaced(1, 5),
                  Integers::LinSpaced(4, 0, 10), Integers::LinSpaced(7, 3, 1), Integers::LinSpaced(8, -1, 2)));
   ON_DEVICE("Making", "Random",
             SHOW(Matrix::Random(9, 9).cwiseAbs().maxCoeff() <= 1, Vector3::Random().size(), a.setRandom() != b.setRandom()));
@@ -66,7 +76,8 @@ TEST_CASE(reductions) {
             SHOW((y > 0).all(), (y > 0).any(), (y > 0).count(), a.allFinite(), a.hasNaN(), y.sqrt().hasNaN(),
                  a.isApprox(b), a.isApprox(a + 1e-14 * b), a.isApprox(b, 9), a.isZero(), (1e-14 * a).isZero()));
   ON_HOST("Reductions", "redux visit isIdentity isOnes isDiagonal isUnitary",
-          SHOW(a.redux([](double p, double q) { return p + q; }), a.isIdentity(), a.isOnes(), a.isDiagonal(), a.isUnitary()));
+          Moment moment; a.visit(moment);
+          SHOW(a.redux([](double p, double q) { return p + q; }), moment.sum, a.isIdentity(), a.isOnes(), a.isDiagonal(), a.isUnitary()));
   ON_DEVICE("`rowwise()`, `colwise()`", "sum prod mean minCoeff maxCoeff",
             SHOW(tall.rowwise().sum(), tall.rowwise().prod(), tall.colwise().prod(), tall.colwise().mean(),
                  tall.rowwise().minCoeff(), y.template cast<int>().colwise().maxCoeff(), y.template cast<int>().rowwise().sum()));
@@ -115,7 +126,7 @@ TEST_CASE(structure) {
             s.template triangularView<Lower>() *= 2; s.template triangularView<Upper>().solveInPlace(v);
             SHOW(a, b, s, v, Vector(a.template triangularView<Lower>() * u), s.template triangularView<Lower>().solve(tall)));
   ON_DEVICE("Triangles", "selfadjointView rankUpdate",
-            a.template selfadjointView<Lower>().rankUpdate(tall, 0.5); b.template selfadjointView<Upper>().rankUpdate(u, v, 2);
+            a.template selfadjointView<Lower>().rankUpdate(tall, 0.5).rankUpdate(wide.row(1)); b.template selfadjointView<Upper>().rankUpdate(u, v, 2);
             SHOW(a, b, a.template selfadjointView<Lower>() * tall));
   ON_DEVICE("Geometry", "normalize normalized cross homogeneous hnormalized",
             u.normalize(); const Vector3 p = v.head(3);

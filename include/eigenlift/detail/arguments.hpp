@@ -33,7 +33,8 @@ Operand to_operand(const Eigen::DenseBase<Leaf<T, Rows, Cols, Kind>>& x) {
 template <class X>
 struct Lowering {
   static constexpr bool reads_device = false;  ///< It leads to a device matrix through such nodes alone.
-  static constexpr bool is_compact = false;    ///< It is an Identity, a Constant, a replicate, or arithmetic on those.
+  /// It is an Identity, a Constant, a replicate, an outer product of vectors, or arithmetic on those.
+  static constexpr bool is_compact = false;
 };
 
 /// A host expression is read where it lies if it has strides. If not it is evaluated, once, when it is first needed.

@@ -12,11 +12,16 @@ namespace eigenlift::detail {
 template <class T>
 using ReadOnly = std::conditional_t<is_complex<T>, const T, T>;
 
-/// The coefficients of a vector in host memory.
+/// The coefficients of a vector in host memory. They are const, so that a write through `auto&&` is not lost.
 template <class T>
 struct HostVector {
-  ReadOnly<T> operator()(Index k) const {
-    return host.view.cols == 1 ? coefficient<T>(host.view, k, 0) : coefficient<T>(host.view, 0, k);
+  std::conditional_t<is_complex<T>, const T, const T&> operator()(Index k) const {
+    const View& view = host.view;
+    const T& stored = static_cast<const T*>(view.data)[k * (view.cols == 1 ? view.row_stride : view.col_stride)];
+    if constexpr (is_complex<T>) {
+      if (view.conjugated) return std::conj(stored);
+    }
+    return stored;
   }
   HostArray host;
 };

@@ -163,7 +163,7 @@ class Handle : public SolverMembers<T, Rows, Cols, Kind, How> {
   }
   template <class X>
   Handle& operator*=(const X& other) {
-    if constexpr (!is_eigen<X>) {
+    if constexpr (!is_eigen<X> || (is_array<Kind> && std::is_convertible_v<X, T>)) {  // As an inner product is.
       return update(Op::multiply, constant_like(*this, T(other)));
     } else if constexpr (!is_array<Kind>) {
       return *this = *this * other;
@@ -173,7 +173,7 @@ class Handle : public SolverMembers<T, Rows, Cols, Kind, How> {
   }
   template <class X>
   Handle& operator/=(const X& other) {
-    if constexpr (is_dense<X> && is_array<Kind>) {
+    if constexpr (is_dense<X> && is_array<Kind> && !std::is_convertible_v<X, T>) {
       return update(Op::divide, source(other));
     } else {
       return update(Op::divide, constant_like(*this, T(other)));

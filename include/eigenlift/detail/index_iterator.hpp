@@ -16,7 +16,7 @@ class IndexIterator {
  public:
   using iterator_category = std::random_access_iterator_tag;
   using reference = decltype(std::declval<const Source&>()(0));
-  using value_type = std::remove_const_t<reference>;
+  using value_type = std::decay_t<reference>;
   using difference_type = Index;
   using pointer = void;
 

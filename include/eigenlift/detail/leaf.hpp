@@ -200,6 +200,10 @@ struct Assignment<Destination, eigenlift::detail::Leaf<T, Rows, Cols, Kind>, Fun
     if (holder_of(source) == el::Holder::node || holder_of(source) == el::Holder::decomposition) {
       call_dense_assignment_loop(destination, source, functor);
     } else if constexpr (std::is_same_v<Functor, assign_op<T, T>> && el::is_strided<Destination>) {
+      if constexpr (resizes) {  // That would free what a Map or a Ref of the destination shows.
+        if (place_of(source).is_mapped() && destination.size() != 0 && destination.size() != source.size())
+          return call_assignment_no_alias(destination, el::downloaded(source), functor);
+      }
       el::download(place_of(source).read(), [&] {
         if constexpr (resizes) destination.resize(source.rows(), source.cols());
         return el::view_of(destination);

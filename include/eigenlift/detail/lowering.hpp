@@ -149,7 +149,7 @@ struct Lowering<Eigen::Select<If, Then, Else>>
 template <class L, class R, int Option>
 struct Lowering<Eigen::Product<L, R, Option>> {
   static constexpr bool reads_device = NodeOver<can_multiply<L, R>(), L, R>::reads_device;
-  static constexpr bool is_compact = false;
+  static constexpr bool is_compact = can_multiply<L, R>() && is_dense<L> && is_dense<R> && L::ColsAtCompileTime == 1;
   static Value make(const Eigen::Product<L, R, Option>& x) { return product_of(x.lhs(), x.rhs()); }
 };
 

@@ -8,22 +8,6 @@
 
 namespace eigenlift::detail {
 
-/// What an operator takes beside arrays and their scalars.
-enum class Matrices { none, both, with_scalar, scalar_on_right };
-
-template <Op op, Matrices matrices, class L, class R>
-constexpr bool offers() {
-  if constexpr (is_on_device<L> || is_on_device<R>) {
-    using Pair = std::conditional_t<is_on_device<L>, Pairing<L, R>, Pairing<R, L>>;
-    const bool takes_matrices = is_dense<L> && is_dense<R> ? matrices == Matrices::both
-                                                           : matrices == Matrices::with_scalar ||
-                                                                 (matrices == Matrices::scalar_on_right && is_dense<L>);
-    return Pair::template has<op> && (is_array<typename Pair::Kind> || takes_matrices);
-  } else {
-    return false;
-  }
-}
-
 /// Whether both operands are dense, and of bool.
 template <class L, class R>
 constexpr bool are_masks() {

@@ -92,16 +92,24 @@ struct Pairing {
   }
 };
 
-/// Whether a free function of two arrays, or of an array and a scalar, runs on the device.
-template <Op op, class L, class R>
-constexpr bool offers_function() {
+/// What an operator takes beside arrays and their scalars.
+enum class Matrices { none, both, with_scalar, scalar_on_right };
+
+template <Op op, Matrices matrices, class L, class R>
+constexpr bool offers() {
   if constexpr (is_on_device<L> || is_on_device<R>) {
     using Pair = std::conditional_t<is_on_device<L>, Pairing<L, R>, Pairing<R, L>>;
-    return Pair::template has<op> && is_array<typename Pair::Kind>;
+    const bool takes_matrices = is_dense<L> && is_dense<R> ? matrices == Matrices::both
+                                                           : matrices == Matrices::with_scalar ||
+                                                                 (matrices == Matrices::scalar_on_right && is_dense<L>);
+    return Pair::template has<op> && (is_array<typename Pair::Kind> || takes_matrices);
   } else {
     return false;
   }
 }
+
+template <Op op, class L, class R>
+using IfArrays = std::enable_if_t<offers<op, Matrices::none, L, R>(), int>;
 
 /// a op b, with either on the device.
 template <Op op, class L, class R>

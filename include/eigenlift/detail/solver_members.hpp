@@ -1,6 +1,10 @@
 // The members of a device object that make a decomposition. eigenlift.hpp defines the classes.
 #pragma once
 
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
 #include "eigenlift/detail/rotations.hpp"
 
 namespace eigenlift {
@@ -30,6 +34,16 @@ class CompleteOrthogonal;
 enum class SvdMethod { jacobi, divide_and_conquer };
 template <class T, SvdMethod Method, int Options = 0>
 class SingularSolver;
+
+/// The order of the eigenvalues of a complex matrix in Eigen.
+template <class Values>
+std::vector<Index> by_ascending_size(const Values& values) {
+  const auto sizes = values.cwiseAbs().to_host();
+  std::vector<Index> order(static_cast<std::size_t>(sizes.size()));
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return sizes[a] < sizes[b]; });
+  return order;
+}
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names. Eigen 5 may be given an index type.
 #define EIGENLIFT_SOLVER(name, ...)       \
@@ -72,8 +86,10 @@ class SolverMembers : public Rotations<T, Rows, Cols, Kind, How> {
 
   auto eigenvalues() const {
     using Values = GpuMatrix<std::complex<RealOf<T>>, Rows, 1>;
-    return this->allFinite() ? Values(general_spectrum(to_operand(*this), false).values)
-                             : Values(Values::Constant(this->rows(), Eigen::NumTraits<RealOf<T>>::quiet_NaN()));
+    if (!this->allFinite()) return Values(Values::Constant(this->rows(), Eigen::NumTraits<RealOf<T>>::quiet_NaN()));
+    Values values(general_spectrum(to_operand(*this), false).values);
+    if constexpr (is_complex<T>) values = values(by_ascending_size(values));
+    return values;
   }
   RealOf<T> operatorNorm() const { return bdcSvd().singularValues().template lpNorm<Eigen::Infinity>(); }
 };

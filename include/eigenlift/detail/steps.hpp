@@ -169,11 +169,10 @@ namespace Eigen {
     return x.member();                                                                                             \
   }
 #define EIGENLIFT_FREE(name) EIGENLIFT_FREE_AS(name, name)
-#define EIGENLIFT_FREE_BINARY(name)                                                                             \
-  template <class L, class R,                                                                                   \
-            std::enable_if_t<eigenlift::detail::offers_function<eigenlift::detail::Op::name, L, R>(), int> = 0> \
-  auto name(const L& a, const R& b) {                                                                           \
-    return eigenlift::detail::coefficient_wise<eigenlift::detail::Op::name>(a, b);                              \
+#define EIGENLIFT_FREE_BINARY(name)                                                               \
+  template <class L, class R, eigenlift::detail::IfArrays<eigenlift::detail::Op::name, L, R> = 0> \
+  auto name(const L& a, const R& b) {                                                             \
+    return eigenlift::detail::coefficient_wise<eigenlift::detail::Op::name>(a, b);                \
   }
 
 EIGENLIFT_ARRAY_FUNCTIONS(EIGENLIFT_FREE)

@@ -21,6 +21,9 @@ template <class X>
 inline constexpr bool is_strided<Eigen::ArrayWrapper<X>> = is_strided<std::remove_const_t<X>>;
 template <class X>
 inline constexpr bool is_strided<Eigen::MatrixWrapper<X>> = is_strided<std::remove_const_t<X>>;
+/// Nor does the `data()` of a block's `real()` compile.
+template <class... Parameters>
+inline constexpr bool is_strided<Eigen::CwiseUnaryView<Parameters...>> = false;
 
 template <class X>
 View view_of(const X& x) {

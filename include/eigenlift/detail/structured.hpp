@@ -154,10 +154,10 @@ class SelfAdjointHandle : public Eigen::SelfAdjointView<const Leaf<T, Rows, Cols
   }
   RealOf<T> operatorNorm() const { return eigenvalues().template lpNorm<Eigen::Infinity>(); }
 
-  /// Adds alpha u uᴴ to the triangle.
+  /// Adds alpha u uᴴ to the triangle. As in Eigen, a row vector counts as a column.
   template <class U>
   SelfAdjointHandle& rankUpdate(const Eigen::MatrixBase<U>& u, const T& alpha = T(1)) {
-    const GpuMatrix<T> columns = u;
+    const GpuMatrix<T, Dynamic, U::IsVectorAtCompileTime ? 1 : Dynamic> columns = u;
     matrix().template triangularView<UpLo>() += alpha * (columns * columns.adjoint());
     return *this;
   }

@@ -1,9 +1,7 @@
 // Eigen's solvers of eigenproblems, of a device matrix.
 #pragma once
 
-#include <algorithm>
 #include <complex>
-#include <numeric>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -104,8 +102,7 @@ class HermitianSolver : public Eigensystem<T, RealOf<T>, T, Size> {
 
   template <class Solver, IfHostForm<Solver, Eigen::SelfAdjointEigenSolver<HostMatrix<T>>> = 0>
   operator Solver() const {
-    return Solver(this->on_host("a conversion to Eigen's decomposition"),
-                  this->has_vectors() ? Eigen::ComputeEigenvectors : Eigen::EigenvaluesOnly);
+    return Solver(this->on_host(conversion), this->has_vectors() ? Eigen::ComputeEigenvectors : Eigen::EigenvaluesOnly);
   }
 
  protected:
@@ -136,6 +133,7 @@ class GeneralizedSolver : public HermitianSolver<T, Size> {
 
   template <class A, class B>
   GeneralizedSolver& compute(const Eigen::EigenBase<A>& given, const Eigen::EigenBase<B>& other, int options = usual) {
+    if ((options & Eigen::EigVecMask) == 0) options |= Eigen::ComputeEigenvectors;
     const GpuMatrix<T> a = kept<T>(given);
     const GpuMatrix<T> b = kept<T>(other);
     if (b.rows() != a.rows())
@@ -159,8 +157,7 @@ class GeneralizedSolver : public HermitianSolver<T, Size> {
 
   template <class Solver, IfHostForm<Solver, Eigen::GeneralizedSelfAdjointEigenSolver<HostMatrix<T>>> = 0>
   operator Solver() const {
-    constexpr const char* operation = "a conversion to Eigen's decomposition";
-    return Solver(this->on_host(operation), for_eigen(operation, b_), options_);
+    return Solver(this->on_host(conversion), for_eigen(conversion, b_), options_);
   }
 
  private:
@@ -191,7 +188,7 @@ class GeneralSolver : public Eigensystem<T, std::complex<RealOf<T>>, std::comple
   GeneralSolver& compute(const Eigen::EigenBase<A>& given, bool vectors = true) {
     const GpuMatrix<T> a = kept<T>(given);
     this->solve(a, vectors, [&] { return ordered(vectors ? eig(a) : Pairs{eigvals(a), {}}); });
-    host_.reset();
+    real_form_.reset();
     return *this;
   }
 
@@ -207,33 +204,60 @@ class GeneralSolver : public Eigensystem<T, std::complex<RealOf<T>>, std::comple
   }
   Index getMaxIterations() const { return iterations_; }
 
-  decltype(auto) pseudoEigenvectors() const { return host("pseudoEigenvectors()").pseudoEigenvectors(); }
-  auto pseudoEigenvalueMatrix() const { return host("pseudoEigenvalueMatrix()").pseudoEigenvalueMatrix(); }
+  const HostMatrix<T>& pseudoEigenvectors() const {
+    Base::eigenvectors();  // It throws if there are none.
+    return real_form("pseudoEigenvectors()").vectors;
+  }
+  HostMatrix<T> pseudoEigenvalueMatrix() const { return real_form("pseudoEigenvalueMatrix()").values; }
 
   template <class Solver, IfHostForm<Solver, Host<HostMatrix<T>>> = 0>
   operator Solver() const {
-    return Solver(this->on_host("a conversion to Eigen's decomposition"), this->has_vectors());
+    return Solver(this->on_host(conversion), this->has_vectors());
   }
 
  private:
   /// ComplexEigenSolver's values ascend in size.
   static Pairs ordered(Pairs found) {
     if (!sorts) return found;
-    const auto sizes = found.values.cwiseAbs().to_host();
-    std::vector<Index> order(static_cast<std::size_t>(sizes.size()));
-    std::iota(order.begin(), order.end(), 0);
-    std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return sizes[a] < sizes[b]; });
+    const std::vector<Index> order = by_ascending_size(found.values);
     if (found.vectors.size() > 0) found.vectors = found.vectors(Eigen::internal::all_t(), order);
     return {found.values(order), found.vectors};
   }
 
-  const auto& host(const char* member) const {
-    return *host_.get(
-        [&] { return std::make_shared<const Host<HostMatrix<T>>>(this->on_host(member), this->has_vectors()); });
+  struct RealForm {
+    HostMatrix<T> values;
+    HostMatrix<T> vectors;
+  };
+
+  /// A conjugate pair becomes a 2 × 2 block, and the two parts of its first vector. Nothing unless they come exactly in
+  /// such pairs, which they do not if a complex iteration had to step in.
+  std::optional<RealForm> paired(const char* member) const {
+    const HostMatrix<ComplexScalar> values = for_eigen(member, this->eigenvalues());
+    const Index n = values.size();
+    HostMatrix<ComplexScalar> vectors(0, n);
+    if (this->has_vectors()) vectors = for_eigen(member, Base::eigenvectors());
+    RealForm form{values.col(0).real().asDiagonal(), vectors.real()};
+    for (Index k = 0; k < n; ++k) {
+      const Index first = values(k).imag() == 0 ? k : k++;
+      if (k == n || values(k) != std::conj(values(first)) || vectors.col(k) != vectors.col(first).conjugate())
+        return std::nullopt;
+      if (k == first) continue;
+      form.values(k, first) = -(form.values(first, k) = values(first).imag());
+      form.vectors.col(k) = vectors.col(first).imag();
+    }
+    return form;
+  }
+
+  const RealForm& real_form(const char* member) const {
+    return real_form_.get([&] {
+      if (std::optional<RealForm> form = paired(member)) return *std::move(form);
+      const Host<HostMatrix<T>> own(this->on_host(member), this->has_vectors());
+      return RealForm{own.pseudoEigenvalueMatrix(), this->has_vectors() ? own.pseudoEigenvectors() : HostMatrix<T>()};
+    });
   }
 
   Index iterations_ = -1;
-  Lazy<std::shared_ptr<const Host<HostMatrix<T>>>> host_;
+  Lazy<RealForm> real_form_;
 };
 
 }  // namespace eigenlift::detail

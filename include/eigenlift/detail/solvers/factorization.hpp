@@ -75,7 +75,7 @@ class Factorization {
   /// Eigen's own factors of the same matrix, as a host fallback.
   template <class Solver, IfHostForm<Solver, Model> = 0>
   operator Solver() const {
-    return Solver(for_eigen("a conversion to Eigen's decomposition", original()));
+    return Solver(for_eigen(conversion, original()));
   }
 
   template <class B>

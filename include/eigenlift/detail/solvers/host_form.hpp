@@ -23,6 +23,9 @@ inline constexpr bool is_host_form<Family<Matrix, Options>, Family<Other, OtherO
 template <class Solver, class Model>
 using IfHostForm = std::enable_if_t<is_host_form<Solver, Model>, int>;
 
+/// The name under which a conversion counts as a host fallback.
+inline constexpr const char* conversion = "a conversion to Eigen's decomposition";
+
 /// A matrix for Eigen's own code. This is a host fallback, under the name of the member that needs it.
 template <class T, int Rows, int Cols, class Kind>
 auto for_eigen(const char* operation, const Leaf<T, Rows, Cols, Kind>& x) {

@@ -30,7 +30,7 @@ class Pivoted {
 
   template <class Solver, IfHostForm<Solver, Host> = 0>
   operator Solver() const {
-    return solved<Solver>("a conversion to Eigen's decomposition");
+    return solved<Solver>(conversion);
   }
 
  protected:

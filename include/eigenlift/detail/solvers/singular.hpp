@@ -98,8 +98,7 @@ class SingularSolver : public RankQueries<SingularSolver<T, Method, Options>, Re
 
   template <class Solver, IfHostForm<Solver, Host> = 0>
   operator Solver() const {
-    Solver solver =
-        solved<Solver>("a conversion to Eigen's decomposition", computed(matrix_, "a conversion"), options_);
+    Solver solver = solved<Solver>(conversion, computed(matrix_, conversion), options_);
     this->pass_threshold(solver);
     return solver;
   }

@@ -39,7 +39,7 @@ class Forgiving : public Ours {
 
   template <class Solver, IfHostForm<Solver, Host> = 0>
   operator Solver() const {
-    return Solver(for_eigen("a conversion to Eigen's decomposition", matrix()));
+    return Solver(for_eigen(conversion, matrix()));
   }
 
   template <class B>
