@@ -127,7 +127,12 @@ class Directions {
   Value is_zero;  ///< Such a point has no direction.
 
  private:
-  Value weighted(const Value& x) const { return root_weights_ ? x * down(*root_weights_, x.rows()) : x; }
+  /// A weight of 0 drops its coordinate, even a NaN.
+  Value weighted(const Value& x) const {
+    if (!root_weights_) return x;
+    const Value weights = down(*root_weights_, x.rows());
+    return zero_where(apply(Op::equal, weights, 0), x * weights);
+  }
   Value divided(const Value& x, const Value& column) const {
     return zero_where(across(is_zero, x.cols()), x / across(column, x.cols()));
   }

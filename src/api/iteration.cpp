@@ -1,5 +1,6 @@
 // Conjugate gradients. The vectors stay on their side, and each column's scalars are kept on the host in double.
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <vector>
 
@@ -24,6 +25,10 @@ Scalars on_host(const Value& row) {
   if (!std::all_of(scalars.begin(), scalars.end(), [](double scalar) { return std::isfinite(scalar); }))
     throw NumericalError("solve_cg: A or B has an entry that is not finite, or a product overflows");
   return scalars;
+}
+
+Scalars largest_entries(const Value& x) {
+  return on_host(reduce_each(Each::column, Reduction::max, operand_of(apply(Op::abs, x))));
 }
 
 /// Re Σ conj(a) b.
@@ -75,7 +80,8 @@ class ConjugateGradients {
   }
 
   /// From the true residual, from which the running one drifts.
-  void restart() {
+  void restart(Value x) {
+    x_ = std::move(x);
     p_ = r_ = stored(b_ - product(operand_of(a_), operand_of(x_)));
     squares_ = dots(r_, r_);
   }
@@ -109,7 +115,7 @@ Iterated conjugate_gradients(const Operand& a, const Operand& b, const CgOptions
 
   const Value matrix = unstored(snapshot(a));
   const Value sides = store(b);
-  Scalars scales = on_host(reduce_each(Each::column, Reduction::max, operand_of(apply(Op::abs, sides))));
+  Scalars scales = largest_entries(sides);
   std::replace(scales.begin(), scales.end(), 0.0, 1.0);
   // Below ε the running residual says nothing, and its square would underflow in the end.
   const double attainable = std::max(tolerance, epsilon_of(a.type));
@@ -120,7 +126,7 @@ Iterated conjugate_gradients(const Operand& a, const Operand& b, const CgOptions
   double done = 0;
   // A restart that does not halve the residual has met the rounding of A x.
   for (double before = HUGE_VAL; solver.residual() > attainable && solver.residual() < before / 2 && iterations < most;
-       solver.restart()) {
+       solver.restart(solver.x())) {
     before = solver.residual();
     while (solver.residual() > attainable && iterations < most) {
       solver.step();
@@ -131,6 +137,10 @@ Iterated conjugate_gradients(const Operand& a, const Operand& b, const CgOptions
   }
   const Value x = stored(solver.x() * spread_over(sides, scales));
   if (!all_finite(operand_of(x))) throw NumericalError("solve_cg: the solution overflows");
+  const Scalars sizes = largest_entries(x);
+  const double least = (is_single(a.type) ? FLT_MIN : DBL_MIN) / epsilon_of(a.type);
+  if (*std::min_element(sizes.begin(), sizes.end()) < least)  // It may have lost digits to underflow.
+    solver.restart(x / spread_over(sides, scales));
   if (options.progress) options.progress(1);
   return {x, iterations, solver.residual(), solver.residual() <= tolerance};
 }

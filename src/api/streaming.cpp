@@ -87,8 +87,7 @@ Array checked_host_memory(const char* function, const View& out, std::initialize
           message(function, ": the destination overlaps ", name, ", which is read while it is written"));
     ++name;
   }
-  if (out.contiguous() || out.transposed().contiguous())
-    advise_huge_pages(out.data, static_cast<std::size_t>(out.bytes()));
+  advise_huge_pages(out);
   return {out, nullptr};
 }
 

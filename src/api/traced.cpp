@@ -1,5 +1,7 @@
 #include "src/api/traced.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "eigenlift/core/distance.hpp"
@@ -26,9 +28,9 @@ void check_function(const char* name, const Value& function) {
   if (steps_of(function) > CustomMetric::most_steps || std::any_of(leaves.begin(), leaves.end(), is_stage))
     throw refuse(" has more than ", CustomMetric::most_steps, " steps");
   const std::optional<Stages> stages = stages_of(function);
-  if (function.rows() != traced_rows || function.cols() != 1 || !stages || stages->size() > 1 ||
-      stages->back().types == TypeSet::all)
+  if (function.rows() != traced_rows || function.cols() != 1 || !stages || stages->back().types == TypeSet::all)
     throw refuse(" must be a real, coefficient-wise function of its arguments and of scalars");
+  if (stages->size() > 1) throw refuse(" nests too deeply, as with more than six selects inside one another");
 }
 
 /// The derivative of y = op(a, b) with respect to a, or with `second`, to b.
@@ -82,6 +84,14 @@ std::optional<Value> slope(Op op, const Value& a, const Value& b, const Value& y
   __builtin_unreachable();
 }
 
+/// Whether a step can have a finite value and the slope 0 where its operand's slope is infinite. So it is with an
+/// operand that `min` passes over, and in 1 / (1 + exp(x)) once the exponential overflows.
+bool levels_off(Op op) {
+  constexpr std::array steps{Op::min,   Op::max,  Op::divide, Op::pow,  Op::rsqrt, Op::exp,
+                             Op::expm1, Op::tanh, Op::erf,    Op::atan, Op::atan2};
+  return std::find(steps.begin(), steps.end(), op) != steps.end();
+}
+
 bool is_one(const Value& x) { return x.node->op == Op::constant && widened(x.node->type, x.node->constant) == 1.0; }
 
 }  // namespace
@@ -129,12 +139,10 @@ std::optional<Value> derivative(const Value& function, const std::vector<Value>&
     const std::optional<Value> second =
         first ? slope(node.op, operand(0), operand(1), applied(function, arguments), j == 1) : first;
     if (!first || !second) continue;
-    // An operand that `min` or `max` passes over may have an infinite slope.
-    const Value part = is_one(*first)    ? *second
-                       : is_one(*second) ? *first
-                       : node.op == Op::min || node.op == Op::max
-                           ? zero_where(apply(Op::equal, *second, 0), *second * *first)
-                           : *second * *first;
+    const Value part = is_one(*first)        ? *second
+                       : is_one(*second)     ? *first
+                       : levels_off(node.op) ? zero_where(apply(Op::equal, *second, 0), *second * *first)
+                                             : *second * *first;
     sum = sum ? *sum + part : part;
   }
   return sum;

@@ -1,5 +1,6 @@
 // Writing through a place, with copy-on-write.
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "src/api/place.hpp"
@@ -13,9 +14,11 @@ namespace eigenlift::detail {
 namespace {
 
 /// Whether `value` may read memory that a write to `target` changes. Two of the user's pointers may overlap.
-bool overlaps(const Value& value, const std::shared_ptr<Node>& target) {
+bool overlaps(const Value& value, const std::shared_ptr<Node>& target, std::set<const Node*>& stages) {
   Node* node = value.node.get();
   if (node == nullptr) return false;
+  // The paths to a stage can double with each few steps of a formula.
+  if (node->op == Op::stage && !stages.insert(node->operands[0].node.get()).second) return false;
   if (node == target.get()) return true;
   if (node->access == Access::mapped || target->access == Access::mapped) {
     if (node->op == Op::stored)
@@ -26,7 +29,12 @@ bool overlaps(const Value& value, const std::shared_ptr<Node>& target) {
   std::unique_lock lock(node->mutex, std::defer_lock);
   if (node->op == Op::product) lock.lock();
   return std::any_of(std::begin(node->operands), std::end(node->operands),
-                     [&](const Value& operand) { return overlaps(operand, target); });
+                     [&](const Value& operand) { return overlaps(operand, target, stages); });
+}
+
+bool overlaps(const Value& value, const std::shared_ptr<Node>& target) {
+  std::set<const Node*> stages;
+  return overlaps(value, target, stages);
 }
 
 /// Where to write to a node. Memory that the user has a pointer to does not move.

@@ -53,6 +53,10 @@ Value repeated(Value vector, Each each, Index rows, Index cols) {
 }
 
 /// The steps that are not rows of the table.
+bool is_composed(Op op) {
+  return op == Op::cube || op == Op::reciprocal || op == Op::logistic || op == Op::is_nan || op == Op::is_inf;
+}
+
 Value composed(Op op, const Operand& x) {
   const auto both = [](Op step, const Operand& a, const Operand& b) { return operand_of(combine(step, a, b)); };
   const auto of = [](Op step, const Operand& a) { return operand_of(transform(step, a)); };
@@ -82,7 +86,7 @@ Value constant(ScalarType type, Index rows, Index cols, Number number) {
 Value identity(ScalarType type, Index rows, Index cols) { return converted(type, mask(rows, cols, Op::equal)); }
 
 Value transform(Op op, const Operand& x) {
-  if (op > Op::select) return composed(op, operand_of(snapshot(x)));
+  if (is_composed(op)) return composed(op, operand_of(snapshot(x)));
   if (auto small = small_step(op, x, x)) return {std::move(small), {x.rows, x.cols}};
   return make_step(op, result_type(op, x.type), snapshot(x));
 }

@@ -11,9 +11,14 @@
 namespace eigenlift::detail {
 namespace {
 
+/// Evaluation recurses through an expression, with some 500 bytes of stack for each unit of its depth.
+constexpr int most_depth = 4096;
+
 Value staged(Value value) {
+  constexpr int own_depth = 8;
   Value stage = make_node(Op::stage, value.node->type, value.rows(), value.cols());
   stage.node->lazy = true;
+  stage.node->depth = value.node->depth + own_depth;
   stage.node->operands[0] = std::move(value);
   return stage;
 }
@@ -60,8 +65,7 @@ void store_pass(Device& device, const Value& value, const View& to, bool reads_i
 }  // namespace
 
 Value unstored(Value value) {
-  constexpr Index most_inner =
-      32;  // Up to this, computing a coefficient costs about as much as storing and reading it.
+  constexpr Index most_inner = 32;  // Up to this, computing a coefficient costs about as much as storing it.
   if (value.rows() * value.cols() <= few_coefficients) return value;
   const std::optional<Product> product = as_product(value);
   return product && product->left.cols() <= most_inner ? staged(std::move(value)) : value;
@@ -73,20 +77,22 @@ Value make_step(Op op, ScalarType type, Value first, Value second, Value third) 
   node.operands[0] = std::move(first);
   node.operands[1] = std::move(second);
   node.operands[2] = std::move(third);
-  const auto is_constant = [](const Value& x) { return x.node->op == Op::constant; };
-  const bool scales =
-      op == Op::negate || (op == Op::multiply && std::any_of(node.operands, node.operands + 2, is_constant));
+  const bool scales = as_product(result).has_value();  // A multiple of a product is still one.
   for (Value& operand : node.operands) {
-    if (operand.node && !scales) operand = unstored(std::move(operand));  // A multiple of a product is still one.
+    if (operand.node && !scales) operand = unstored(std::move(operand));
+    if (operand.node && operand.node->depth > most_depth) operand = copy_of(operand);
   }
   const Value* const pair = node.operands + (op == Op::select ? 1 : 0);
   while (true) {
     const bool takes_leaf = pair[1].node && (is_leaf(pair[0]) || is_leaf(pair[1]));
     node.steps = takes_leaf ? 0 : 1;
     node.lazy = false;
+    node.depth = 0;
     for (const Value& operand : node.operands) {
+      if (!operand.node) continue;
       node.steps += steps_of(operand);
-      node.lazy = node.lazy || (operand.node && operand.node->lazy);
+      node.lazy = node.lazy || operand.node->lazy;
+      node.depth = std::max(node.depth, operand.node->depth + 1);
     }
     if (node.steps < Pass::max_steps) return result;  // That leaves room to conjugate it.
     Value& cut = *std::max_element(std::begin(node.operands), std::end(node.operands),

@@ -12,7 +12,7 @@
 namespace eigenlift::detail {
 
 /// A step on operands of one shape. If the program would grow too long, an operand is computed first, or in a lazy
-/// step, becomes a stage.
+/// step, becomes a stage. One that is thousands of steps deep is computed even so.
 Value make_step(Op op, ScalarType type, Value first, Value second = {}, Value third = {});
 
 /// scale × left × right.

@@ -55,6 +55,7 @@ struct Node {
   Number constant;
   void* coefficients = nullptr;  ///< Of Op::small, column by column.
   int steps = 1;                 ///< The length of this node's program.
+  int depth = 0;                 ///< Of the longest path to a leaf, through stages too.
   std::atomic<Access> access = Access::ours;
 
   std::shared_ptr<LazyMetric> metric;  ///< Of distances.

@@ -1,37 +1,13 @@
 // Fails the n-th allocation of a call, for every n.
 #include <algorithm>
-#include <atomic>
 
-#include "src/runtime/veto.hpp"
 #include "test/faults/calls.hpp"
+#include "test/support/failing.hpp"
 #include "test/support/suite.hpp"
 
 using namespace test;
 
 namespace {
-
-/// While it lives, allocation number `first` fails, counting from 0, and with `lasting` so do all after it.
-class Shortage {
- public:
-  Shortage(int first, bool lasting) {
-    countdown_ = first;
-    lasting_ = lasting;
-    el::detail::allocation_veto = [] {
-      const int left = countdown_--;
-      return left == 0 || (left < 0 && lasting_);
-    };
-  }
-  Shortage(const Shortage&) = delete;
-  Shortage& operator=(const Shortage&) = delete;
-  ~Shortage() { el::detail::allocation_veto = nullptr; }
-
-  /// Whether the last one met an allocation.
-  static bool struck() { return countdown_ < 0; }
-
- private:
-  static inline std::atomic<int> countdown_;
-  static inline bool lasting_;
-};
 
 std::size_t bytes_in_use() {
   el::reset_stats();
@@ -44,17 +20,17 @@ int fail_each_allocation(const Call& call, bool lasting) {
   const std::size_t in_use = bytes_in_use();
   for (int n = 0, refusals = 0;; ++n) {
     const Outcome outcome = call.make_with([&](const auto& part) {
-      const Shortage shortage(n, lasting);
+      const FailingAllocation failure(n, lasting);
       part();
     });
     BOOST_TEST_CONTEXT(call.name << ", allocation " << n << (lasting ? " and all after it" : "")) {
       BOOST_CHECK(outcome != Outcome::wrong);
       BOOST_CHECK(outcome != Outcome::spoiled || call.family == Family::streaming);
-      BOOST_CHECK(outcome == Outcome::right || Shortage::struck());
+      BOOST_CHECK(outcome == Outcome::right || FailingAllocation::struck());
       BOOST_TEST(bytes_in_use() == in_use);
       BOOST_CHECK(call.make() == Outcome::right);
     }
-    if (!Shortage::struck()) return refusals;
+    if (!FailingAllocation::struck()) return refusals;
     refusals += outcome == Outcome::right ? 0 : 1;
   }
 }

@@ -8,9 +8,9 @@
 
 #include "src/runtime/budget.hpp"
 #include "src/runtime/free_memory.hpp"
-#include "src/runtime/veto.hpp"
 #include "test/support/card.hpp"
 #include "test/support/child.hpp"
+#include "test/support/failing.hpp"
 #include "test/support/matrices.hpp"
 
 using namespace test;
@@ -76,17 +76,6 @@ class MockSystem {
 
  private:
   std::filesystem::path root_ = std::filesystem::temp_directory_path() / ("eigenlift-" + std::to_string(getpid()));
-};
-
-/// While it lives, allocation number `doomed` fails, counting from 0.
-struct OneFailure {
-  static inline std::atomic<int> countdown;
-
-  explicit OneFailure(int doomed) {
-    countdown = doomed;
-    el::detail::allocation_veto = [] { return countdown-- == 0; };
-  }
-  ~OneFailure() { el::detail::allocation_veto = nullptr; }
 };
 
 }  // namespace
@@ -173,10 +162,10 @@ TEST_CASE(budgets_shrink_until_a_job_fits) {
 TEST_CASE(a_streamed_result_survives_any_one_failure) {
   const MatrixXf x = gaussian<float>(1500, 3, 3);
   const MatrixXf expected = el::cdist(x, x, Metric::cosine().direct());
-  for (int doomed = 0; doomed == 0 || OneFailure::countdown < 0; ++doomed) {
+  for (int doomed = 0; doomed == 0 || FailingAllocation::struck(); ++doomed) {
     MatrixXf out = MatrixXf::Constant(1500, 1500, -1);
     std::vector<double> seen;
-    const OneFailure failure(doomed);
+    const FailingAllocation failure(doomed);
     el::cdist_into(out, x, x, Metric::cosine(), [&](double done) { seen.push_back(done); });
     BOOST_CHECK(out == expected && seen.back() == 1);
     BOOST_CHECK(std::adjacent_find(seen.begin(), seen.end(), std::greater_equal()) == seen.end());

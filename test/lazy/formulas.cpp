@@ -1,5 +1,6 @@
 // Long formulas and thin products that are never stored, and each row's least entries.
 #include <cmath>
+#include <optional>
 #include <random>
 
 #include "test/distance/ranks.hpp"
@@ -53,8 +54,32 @@ TEST_CASE(random_formulas_of_any_length_stay_lazy) {
   }
 }
 
+TEST_CASE(a_formula_that_reuses_its_steps_is_written_in_place) {
+  const M x = gaussian<double>(30, 3, 1);
+  const auto squares = el::lazy_cdist(x, x, Metric::sqeuclidean()).array() + 1;
+  std::vector<Expression> roots{squares};
+  for (int step = 0; step < 100; ++step) roots.push_back((roots.back() + squares / roots.back()) / 2);
+  el::GpuMatrix<double> sum = M::Ones(30, 30);
+  sum.array() += roots.back();
+  BOOST_CHECK(M(sum).isApprox(M((M(el::cdist(x, x)).array().square() + 1).sqrt() + 1)));
+}
+
+TEST_CASE(a_loop_may_extend_a_formula_without_end) {
+  const M x = gaussian<double>(9, 3, 1);
+  const auto d = el::lazy_cdist(x, x).array();
+  std::optional<Expression> chain = d;
+  std::optional<Expression> shared = d;
+  for (int step = 0; step < 20'000; ++step) {
+    chain.emplace(*chain / 2 + d);
+    shared.emplace((*shared + *shared) / 4 + d);
+  }
+  const double expected = 2 * el::cdist(x, x).sum();
+  BOOST_TEST(std::abs(chain->sum() / expected - 1) < 1e-12);
+  BOOST_TEST(std::abs(shared->sum() / expected - 1) < 1e-12);
+}
+
 REAL_TEST_CASE(counts_within_a_radius_are_those_of_the_stored_distances) {
-  for (const Index d : {1, 3, 130}) {
+  for (const Index d : {1, 2, 3, 4, 5, 130}) {
     // Many pairs lie at each radius.
     Matrix<T> x = (gaussian<T>(301, d, 1) * 2).array().round();
     const Matrix<T> y = (gaussian<T>(263, d, 2) * 2).array().round();
@@ -85,10 +110,12 @@ TEST_CASE(thin_products_are_never_stored) {
     const el::GpuVector<double> w = v;
     const auto k = (-el::lazy_cdist(points, points).array()).exp();
     BOOST_TEST(std::abs((k * (w * w.transpose()).array()).sum() / kernel.cwiseProduct(outer).sum() - 1) < 1e-10);
+    BOOST_TEST(std::abs((k * (v * v.transpose()).array()).sum() / kernel.cwiseProduct(outer).sum() - 1) < 1e-10);
     const auto product = points * points.transpose();
     BOOST_CHECK(M(product.array().square().matrix() * w).isApprox(gram.cwiseAbs2() * v));
     BOOST_CHECK(M((2 * product).rowwise().maxCoeff()).isApprox(2 * gram.rowwise().maxCoeff()));
     BOOST_CHECK(M(product * w).isApprox(gram * v));
+    BOOST_CHECK(M((product.array() * 1e-50).square().rowwise().sum()).isApprox(1e-100 * gram.rowwise().squaredNorm()));
     BOOST_CHECK(M((product.array() * k).matrix().diagonal()).isApprox(gram.diagonal()));
   });
   // With a destination, the product is computed there.

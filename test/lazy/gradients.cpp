@@ -112,6 +112,30 @@ TEST_CASE(pairs_with_no_derivative_contribute_nothing) {
     BOOST_CHECK(el::cdist_gradient(M{{quiet_nan<double>, 1}}, M{{3, 0}}, one, metric).dY.array().isNaN().all());
 }
 
+TEST_CASE(a_slope_outlasts_a_step_that_overflows) {
+  const Matrix<float> x{{0}};
+  const Matrix<float> y{{100}};
+  const Matrix<float> one{{1}};
+  const auto square = [](auto a, auto b) { return (a - b).square(); };
+  for (const Metric& metric : {Metric::custom([&](auto a, auto b) { return square(a, b) + (a - b).logistic(); }),
+                               Metric::custom([&](auto a, auto b) { return square(a, b) + (b - a).exp().tanh(); }),
+                               Metric::custom(square, [](auto sum) { return (-sum.exp()).exp() + sum; })})
+    BOOST_TEST(el::cdist_gradient(x, y, one, metric).dX.value() == -200);
+}
+
+TEST_CASE(a_weight_of_zero_drops_its_coordinate) {
+  M x = gaussian<double>(5, 3, 1);
+  const M y = gaussian<double>(4, 3, 2);
+  const M w = gaussian<double>(5, 4, 3);
+  for (const Metric& plain : {Metric::euclidean(), Metric::cosine()}) {
+    const Metric metric = plain.weighted({1, 0, 2});
+    x.col(1).setZero();
+    const auto expected = by_differences(x, y, w, metric);
+    x.col(1).setConstant(quiet_nan<double>);
+    BOOST_CHECK_MESSAGE(agrees(el::cdist_gradient(x, y, w, metric), expected, 1e-7), metric.name());
+  }
+}
+
 TEST_CASE(points_far_from_the_origin_lose_nothing) {
   const Matrix<float> x = gaussian<float>(40, 3, 1).array() + 10'000;
   const Matrix<float> y = gaussian<float>(50, 3, 2).array() + 10'000;

@@ -11,9 +11,6 @@ using el::Metric;
 
 namespace {
 
-template <class T>
-constexpr double lazy_tolerance = sizeof(T) == 4 ? 1e-5 : 1e-11;
-
 /// The sum of `term(i, j)` over each row of a matrix.
 template <class T>
 Vector<T> exact_sums(const Matrix<T>& d, const std::function<long double(long double, Index)>& term) {
@@ -32,7 +29,7 @@ boost::test_tools::assertion_result each_near(const Vector<T>& seen, const Vecto
   if (seen.size() != exact.size()) return result;
   for (Index i = 0; i < seen.size(); ++i) {
     if (seen(i) == exact(i) || (std::isnan(seen(i)) && std::isnan(exact(i)))) continue;
-    if (std::abs(seen(i) - exact(i)) <= lazy_tolerance<T> * std::abs(exact(i))) continue;
+    if (std::abs(seen(i) - exact(i)) <= promised<T> * std::abs(exact(i))) continue;
     result.message() << "entry " << i << " is " << seen(i) << ", not " << exact(i);
     return result;
   }
@@ -132,7 +129,7 @@ REAL_TEST_CASE(expressions_stay_lazy) {
   for (const std::size_t limit : {std::size_t{0}, 80'000 * sizeof(T)}) {
     Results seen;
     in_context({0, nullptr, limit, true}, [&] { text(seen, el::lazy_cdist(x, y, Metric::sqeuclidean())); });
-    seen.check_against(expected, lazy_tolerance<T>);
+    seen.check_against(expected, promised<T>);
   }
 }
 

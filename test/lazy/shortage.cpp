@@ -1,5 +1,5 @@
 // Lazy distances when the memory runs short, by the context's limit or because others hold it.
-#include "src/runtime/veto.hpp"
+#include "test/support/failing.hpp"
 #include "test/support/matrices.hpp"
 
 using namespace test;
@@ -9,14 +9,9 @@ namespace {
 
 /// Makes a call with each of its first allocations failing in turn, and returns how often it was refused.
 int refusals_of(const std::function<void()>& call) {
-  static int countdown = 0;
-  struct Scope {
-    ~Scope() { el::detail::allocation_veto = nullptr; }
-  } scope;
-  el::detail::allocation_veto = [] { return countdown-- == 0; };
   int refusals = 0;
   for (int failing = 0; failing < 12; ++failing) {
-    countdown = failing;
+    const FailingAllocation failure(failing);
     try {
       call();
     } catch (const el::OutOfMemory&) {

@@ -59,6 +59,8 @@ TEST_CASE(no_convergence_is_reported_and_bad_matrices_throw) {
   const auto beyond_reach = el::solve_cg(a, b, {1e-300, 100'000});
   BOOST_CHECK(!beyond_reach.converged && beyond_reach.iterations < 300 && beyond_reach.residual < 1e-14);
   BOOST_CHECK(el::solve_cg(M(0, 0), M(0, 2)).converged);
+  const auto vanished = el::solve_cg(1e100 * a, 1e-300 * b);
+  BOOST_CHECK(!vanished.converged && vanished.residual == 1);
 
   M bad = a;
   bad(7, 7) = quiet_nan<double>;
