@@ -42,9 +42,13 @@ install_build_tools() {
   install_packages "${missing[@]}"
 }
 
-configure() {
-  # With no GPU here, the kernels are compiled for one architecture only, which is quicker.
+speed_up_builds() {
+  # With no GPU here, the kernels are compiled for one architecture only.
   has_gpu || export CUDAARCHS=${CUDAARCHS:-90}
   if has ccache; then export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache; fi
+}
+
+configure() {
+  speed_up_builds
   cmake -S "$root" -B "$build" --log-level=WARNING -DEIGENLIFT_BUILD_TESTS=ON -DEIGENLIFT_BUILD_EXAMPLES=ON "$@"
 }

@@ -11,13 +11,6 @@ namespace {
 
 using Gpu = el::GpuMatrix<float>;
 
-double finished(const std::function<void()>& work) {
-  return milliseconds([&] {
-    work();
-    el::synchronize();
-  });
-}
-
 /// Of `count` matrices of n × m.
 double time_spectra(const Case& job) {
   const auto batch = el::GpuBatch<float>::from_stacked(random_matrix<float>(job.count * job.n, job.m), job.count);

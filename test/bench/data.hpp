@@ -1,9 +1,10 @@
-// The points that the distance benchmarks run on.
+// What the benchmarks of eigenlift share: the points that they run on, and waiting for the device.
 #pragma once
 
 #include <png.h>
 
 #include <cstdlib>
+#include <eigenlift/eigenlift.hpp>
 #include <filesystem>
 #include <fstream>
 #include <random>
@@ -11,6 +12,14 @@
 #include "test/bench/timing.hpp"
 
 namespace bench {
+
+/// The milliseconds from a call until the device is idle.
+inline double finished(const std::function<void()>& work) {
+  return milliseconds([&] {
+    work();
+    eigenlift::synchronize();
+  });
+}
 
 /// 16 × 16 color patches, as rows of 768 values from 0 to 1, from random places in the photo that EIGENLIFT_PHOTO
 /// names, or in examples/data/photo.png below the working directory.

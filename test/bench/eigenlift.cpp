@@ -8,14 +8,6 @@ namespace el = eigenlift;
 namespace bench {
 namespace {
 
-template <class Call>
-double finished(const Call& call) {
-  return milliseconds([&] {
-    call();
-    el::synchronize();
-  });
-}
-
 /// The worst relative error of euclidean or cosine distances from the first points of x, against long double.
 template <class T>
 double worst_error(const Matrix<T>& x, const Matrix<T>& y, const el::Metric& metric) {
@@ -89,7 +81,6 @@ double time_linalg(const Case& job) {
   if (operation == "asum") return finished([&] { el::asum(a); });
   if (operation == "solve_spd") return finished([&] { el::solve_spd(a, b); });
   if (operation == "solve") return finished([&] { el::solve(a, b); });
-  if (operation == "lstsq") return finished([&] { el::lstsq(a, b); });
   if (operation == "qr") {
     return finished([&] {
       const el::QR<T> qr(a);
@@ -99,7 +90,6 @@ double time_linalg(const Case& job) {
   if (operation == "eigh") return finished([&] { el::eigh(a); });
   if (operation == "eig") return finished([&] { el::eig(a); });
   if (operation == "svd") return finished([&] { el::svd(a); });
-  if (operation == "singular_values") return finished([&] { el::singular_values(a); });
   throw std::invalid_argument("no operation is called " + operation);
 }
 

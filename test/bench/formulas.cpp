@@ -21,15 +21,11 @@ bool is_wanted(const std::string& start) { return start.rfind(wanted, 0) == 0 ||
 void report(const std::string& what, Index d, const std::function<void()>& work) {
   const std::string name = "d = " + std::to_string(d) + ", " + what;
   if (!is_wanted(name)) return;
-  const auto finished = [&] {
-    work();
-    el::synchronize();
-  };
   // A GPU compiles a formula once it has worked on it for long enough.
   const bool waits = el::backend() != el::Backend::cpu && std::getenv("EIGENLIFT_COMPILE") == nullptr;
   const auto warm = std::chrono::steady_clock::now() + std::chrono::seconds(waits ? 1 : 0);
-  while (std::chrono::steady_clock::now() < warm) finished();
-  std::printf("| %s | %.3g |\n", name.c_str(), milliseconds(finished));
+  while (std::chrono::steady_clock::now() < warm) finished(work);
+  std::printf("| %s | %.3g |\n", name.c_str(), finished(work));
   std::fflush(stdout);
 }
 

@@ -44,11 +44,18 @@ double nanoflann_graph([[maybe_unused]] const Cloud& cloud, [[maybe_unused]] std
     const nanoflann::KDTreeEigenMatrixAdaptor<Cloud, 3, nanoflann::metric_L2_Simple> tree(3, cloud);
     Matrix<Index> indices(k + 1, cloud.rows());
     MatrixXf squares(k + 1, cloud.rows());
-    std::vector<std::vector<std::pair<Index, float>>> lists(k == 0 ? cloud.rows() : 0);
+#if NANOFLANN_VERSION >= 0x150
+    using Hit = nanoflann::ResultItem<Index, float>;
+    const auto& index = *tree.index_;
+#else
+    using Hit = std::pair<Index, float>;
+    const auto& index = *tree.index;
+#endif
+    std::vector<std::vector<Hit>> lists(k == 0 ? cloud.rows() : 0);
 #pragma omp parallel for schedule(dynamic, 256)
     for (Index i = 0; i < cloud.rows(); ++i) {
       if (k > 0) tree.query(&cloud(i, 0), k + 1, &indices(0, i), &squares(0, i));
-      if (k == 0) tree.index->radiusSearch(&cloud(i, 0), radius * radius, lists[i], {});
+      if (k == 0) index.radiusSearch(&cloud(i, 0), radius * radius, lists[i], {});
     }
   });
 #else
@@ -63,10 +70,7 @@ class Table {
   bool wants(const std::string& name) const { return name.find(filter_) != std::string::npos; }
 
   void row(const std::string& name, const std::function<void()>& search, double peer = NAN) const {
-    const double ours = milliseconds([&] {
-      search();
-      el::synchronize();
-    });
+    const double ours = finished(search);
     std::printf(std::isnan(peer) ? "| %s | %.3g | |\n" : "| %s | %.3g | %.3g |\n", name.c_str(), ours, peer);
     std::fflush(stdout);
   }

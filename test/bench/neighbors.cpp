@@ -44,8 +44,7 @@ double time_case(const Case& job) {
   const auto has = [&](const char* word) { return job.operation.find(word) != std::string::npos; };
   const std::size_t at = job.variant.find('@');
   const std::string kind = at == std::string::npos ? "uniform" : job.variant.substr(at + 1);
-  const el::Metric named = el::Metric::parse(job.variant.substr(0, at));
-  const el::Metric metric = has("direct") ? named.direct() : named;
+  const el::Metric metric = el::Metric::parse(job.variant.substr(0, at));
   const MatrixXf host_y = points_for(kind, job.m, job.d, 1);
   const MatrixXf host_x = has("graph") ? host_y : points_for(kind, job.n, job.d, 0);
 

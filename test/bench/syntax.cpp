@@ -36,7 +36,7 @@ double time_syntax(const Case& job) {
       {"gaussian", [&] { out = (-a.array() * a.array() / 2).exp(); }},
       {"axpy", [&] { out += 2 * a; }},
       {"broadcast", [&] { out = a.colwise() - v; }},
-      {"symmetrise", [&] { out = a + a.transpose(); }},
+      {"symmetrize", [&] { out = a + a.transpose(); }},
       {"row_sums", [&] { y = a.rowwise().sum(); }},
       {"column_sums", [&] { y = a.colwise().sum(); }},
       {"sum", [&] { a.sum(); }},
@@ -77,7 +77,4 @@ double time_case(const Case& job) {
 }  // namespace
 }  // namespace bench
 
-int main(int argc, char** argv) {
-  if (argc == 1) std::cout << el::describe_backend() << '\n';
-  return bench::time_cases(argc, argv, bench::time_case);
-}
+int main(int argc, char** argv) { return bench::time_cases(argc, argv, bench::time_case); }

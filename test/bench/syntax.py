@@ -5,7 +5,7 @@ from collections.abc import Callable
 from cases import Case, N, square
 from peers import milliseconds
 
-OTHERS = ("axpy", "broadcast", "symmetrise", "sum", "gaussian_row_sums", "argmin_rows", "logsumexp_rows", "gemv")
+OTHERS = ("axpy", "broadcast", "symmetrize", "sum", "gaussian_row_sums", "argmin_rows", "logsumexp_rows", "gemv")
 
 SYNTAX = [
     square("gaussian", N, "float"),
@@ -59,7 +59,7 @@ def time_pytorch(case: Case) -> float:
         "gaussian": lambda: torch.exp(-a * a / 2),
         "axpy": lambda: out.add_(a, alpha=2),
         "broadcast": lambda: torch.sub(a, v, out=out),
-        "symmetrise": lambda: torch.add(a, a.T, out=out),
+        "symmetrize": lambda: torch.add(a, a.T, out=out),
         "row_sums": lambda: a.sum(1),
         "column_sums": lambda: a.sum(0),
         "sum": lambda: a.sum().item(),
