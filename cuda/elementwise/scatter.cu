@@ -41,25 +41,13 @@ struct Scatter {
   __host__ __device__ Index groups() const { return (cols + width - 1) / width; }
 };
 
-/// A double has digits enough for any number of floats, and takes half the registers of a WideSum.
-struct FloatSum {
-  using State = double;
-
-  template <int Width, class Get>
-  __device__ double of(const Get& value, int /*count*/) const {
-    return value(0);
-  }
-  __device__ void merge(double& state, double other) const { state += other; }
-  __device__ float result(double state) const { return static_cast<float>(state); }
-};
-
 /// A thread waits for three loads in turn, so many must be resident.
 template <bool FirstRound, class T>
 __global__ __launch_bounds__(256, sizeof(T) == 4 ? 4 : 2) void scatter_kernel(Scatter job, Strided<T> from,
                                                                               Strided<T> to, Index results) {
   constexpr int width = Scatter::width;
   constexpr int depth = sizeof(T) == 4 ? 4 : 2;
-  const std::conditional_t<sizeof(T) == 4, FloatSum, Sum<T>> sum{};
+  const TermSum<T> sum{};
   using State = typename decltype(sum)::State;
   // Runs of neighboring threads write whole sectors of a column, and those of one result read a stretch of a row.
   const Index thread = Index{blockIdx.x} * blockDim.x + threadIdx.x;

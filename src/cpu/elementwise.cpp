@@ -1,5 +1,6 @@
 // Coefficient-wise work on the CPU: passes are cut into pieces for the threads.
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "src/cpu/areas.hpp"
@@ -67,25 +68,33 @@ void reduce(Pass& pass) {
   if (!tallies.empty()) deliver_tallies(pass, tallies, results);
 }
 
-/// A thread takes a column at a time, with a sum for each row of the result.
-template <class T>
-void add_by_index(Device& device, const View& from, const View& indices, const View& to) {
-  using State = typename Sum<T>::State;
-  const int threads = static_cast<int>(std::min<Index>(threads_for(2 * static_cast<double>(from.size())), to.cols));
-  const Array memory = allocate(device, ScalarType::float64, to.rows, threads * Index{sizeof(State) / sizeof(double)},
+/// A thread takes so many columns at a time, with their sums for each row of the result side by side.
+template <class T, int Width>
+void add_by_index(Device& device, const View& from, const View& indices, const View& to, int threads) {
+  using States = std::array<typename TermSum<T>::State, Width>;
+  const Array memory = allocate(device, ScalarType::float64, to.rows, threads * Index{sizeof(States) / sizeof(double)},
                                 "scatter_add_rows' workspace");
-  parallel_for(to.cols, threads, [&](Index j, int worker) {
-    const Sum<T> sum;
-    const Strided<const T> terms(from);
-    const Strided<T> results(to);
+  parallel_for(divide_up(to.cols, Width), threads, [&](Index group, int worker) {
+    const TermSum<T> sum;
+    const Index first = group * Width;
+    std::array<const T*, Width> columns;  // Past the end, the last again.
+    for (int c = 0; c < Width; ++c) columns[c] = &Strided<const T>(from)(0, std::min(first + c, to.cols - 1));
     const auto* const rows = static_cast<const Index*>(indices.data);
-    State* const states = static_cast<State*>(memory.data) + worker * to.rows;
-    std::fill_n(states, to.rows, State{});
-    for (Index i = 0; i < from.rows; ++i) {
-      __builtin_prefetch(states + rows[std::min(i + 64, from.rows - 1)]);
-      sum.merge(states[rows[i]], sum.template of<1>([&](int /*lane*/) { return terms(i, j); }, 1));
+    const Index count = from.rows;
+    const Index stride = from.row_stride;
+    States* const states = static_cast<States*>(memory.data) + worker * to.rows;
+    std::fill_n(states, to.rows, States{});
+    for (Index i = 0; i < count; ++i) {
+      __builtin_prefetch(states + rows[std::min(i + 64, count - 1)]);
+      States& own = states[rows[i]];
+      for (int c = 0; c < Width; ++c)
+        sum.merge(own[c], sum.template of<1>([&](int /*lane*/) { return columns[c][i * stride]; }, 1));
     }
-    for (Index i = 0; i < to.rows; ++i) results(i, j) = sum.result(states[i]);
+    const Strided<T> results(to);
+    const Index width = std::min<Index>(Width, to.cols - first);
+    for (Index i = 0; i < to.rows; ++i) {
+      for (Index c = 0; c < width; ++c) results(i, first + c) = sum.result(states[i][c]);
+    }
   });
 }
 
@@ -97,7 +106,15 @@ class CpuElementwise final : public PortableElementwise<Launcher> {
   void run(Device& /*device*/, Pass& pass) override { pass.reduction == Reduction::none ? store(pass) : reduce(pass); }
 
   void scatter_add(Device& device, const View& from, const View& indices, const View& to) override {
-    with_field(to.type, [&](auto tag) { add_by_index<typename decltype(tag)::type>(device, from, indices, to); });
+    const int threads = static_cast<int>(std::min<Index>(threads_for(2 * static_cast<double>(from.size())), to.cols));
+    with_field(to.type, [&](auto tag) {
+      using T = typename decltype(tag)::type;
+      constexpr Index width = 4;
+      constexpr Index cached_bytes = 8 << 20;  // Several columns share the indices, which pays while their sums fit.
+      const bool wide =
+          to.cols >= width * threads && width * to.rows * Index{sizeof(typename TermSum<T>::State)} <= cached_bytes;
+      (wide ? add_by_index<T, width> : add_by_index<T, 1>)(device, from, indices, to, threads);
+    });
   }
 };
 

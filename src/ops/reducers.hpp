@@ -65,6 +65,22 @@ struct Sum {
   }
 };
 
+/// A double has digits enough for any number of floats, and takes half the room of a WideSum.
+struct FloatSum {
+  using State = double;
+
+  template <int Width, class Get>
+  EIGENLIFT_HOST_DEVICE double of(const Get& value, int /*count*/) const {
+    return value(0);
+  }
+  static EIGENLIFT_HOST_DEVICE void merge(double& state, double other) { state += other; }
+  static EIGENLIFT_HOST_DEVICE float result(double state) { return static_cast<float>(state); }
+};
+
+/// For terms that come one at a time.
+template <class T>
+using TermSum = std::conditional_t<std::is_same_v<T, float>, FloatSum, Sum<T>>;
+
 /// The minimum or maximum, and where it first occurs.
 template <class T>
 struct Extremum {
