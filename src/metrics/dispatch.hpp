@@ -64,7 +64,7 @@ void with_metric(const Formula& metric, Index d, F&& f) {
     case MetricKind::yule:
       return weights.values == nullptr ? f(Boolean<T>(metric)) : f(WeightedBoolean<T>(metric));
     case MetricKind::inner_product:
-      return f(InnerProduct<T>(weights, d));
+      return weights.values == nullptr ? f(InnerProduct<T>(weights, d)) : f(WeightedInnerProduct<T>(weights, d));
     case MetricKind::haversine:
       return f(Haversine<T>());
     case MetricKind::custom:

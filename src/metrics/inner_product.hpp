@@ -9,7 +9,6 @@ namespace eigenlift::detail {
 /// A term can overflow where the sum does not, and a weight can magnify what a product lost to underflow.
 template <class T>
 struct InnerProduct : Summed<T> {
-  static constexpr bool weighted = true;
   static constexpr bool guarded = true;
   WeightsOf<T> weights;
   T least_sum;  ///< A sum of at least this size has lost no more than a rounding to underflow.
@@ -22,9 +21,7 @@ struct InnerProduct : Summed<T> {
     trusts_zero = !given.clamped && log_of_losses < Format<T>::fraction_bits;
   }
 
-  EIGENLIFT_HOST_DEVICE void step(T& sum, T x, T y, T weight) const {
-    add_product(sum, rounded_product(x, y), -weight);
-  }
+  EIGENLIFT_HOST_DEVICE void step(T& sum, T x, T y) const { add_product(sum, -x, y); }
   EIGENLIFT_HOST_DEVICE bool doubtful(T sum, bool /*delicate*/) const {
     const T size = magnitude(sum);
     return !(((size >= least_sum) & (size <= Format<T>::largest)) | (trusts_zero & (sum == 0)));
@@ -36,17 +33,18 @@ struct InnerProduct : Summed<T> {
       return weights.log(k) + (log2(double{magnitude(x[k])}) + log2(double{magnitude(y[k])}));
     };
     const auto sign_of_term = [&](Index k) { return (x[k] < 0) == (y[k] < 0) ? -1.0 : 1.0; };
-    double most = -Format<double>::largest;
     double unbounded = 0;  // The sum of the terms that have a factor which is not finite.
+    bool has_terms = false;
     EIGENLIFT_ROLLED
-    for (Index k = 0; k < x.size; ++k) {
-      if (is_finite(x[k]) && is_finite(y[k])) {
-        most = larger(log_of_term(k), most);
-      } else {
-        unbounded -= double{x[k]} * y[k];
-      }
+    for (Index k = 0; k < x.size && !std::isnan(unbounded); ++k) {
+      if (!is_finite(x[k]) || !is_finite(y[k])) unbounded -= double{x[k]} * y[k];
+      has_terms |= x[k] != 0 && y[k] != 0;
     }
-    if (unbounded != 0) return T(unbounded);
+    if (unbounded != 0 || !has_terms) return T(unbounded);
+
+    double most = -Format<double>::infinity;
+    EIGENLIFT_ROLLED
+    for (Index k = 0; k < x.size; ++k) most = larger(log_of_term(k), most);
     double sum = 0;
     double part = 0;
     EIGENLIFT_ROLLED
@@ -56,6 +54,16 @@ struct InnerProduct : Summed<T> {
     }
     const T size = T(exp2(most + log2(magnitude(sum))));
     return sum < 0 ? 0 - size : size;
+  }
+};
+
+template <class T>
+struct WeightedInnerProduct : InnerProduct<T> {
+  static constexpr bool weighted = true;
+
+  using InnerProduct<T>::InnerProduct;
+  EIGENLIFT_HOST_DEVICE void step(T& sum, T x, T y, T weight) const {
+    add_product(sum, rounded_product(x, y), -weight);
   }
 };
 

@@ -65,7 +65,7 @@ CPU_TEST_CASE(every_operation_metric_and_ending_compiles) {
     detail::Pass few = program_of(type, [](Op op) { return op == Op::exp || op == Op::add; });
     for (const auto& names :
          {std::vector{"Periodic", "Haversine", "Boolean", "Mahalanobis", "InnerProduct", "Mismatches"},
-          {"Canberra", "BrayCurtis", "JensenShannon", "WeightedBoolean", "Minkowski"}}) {
+          {"Canberra", "BrayCurtis", "JensenShannon", "WeightedBoolean", "Minkowski", "WeightedInnerProduct"}}) {
       std::vector<gpu::LoopJob::Set> sets;
       sets.reserve(names.size());
       for (const char* name : names) sets.push_back({name, 0, Reading::unstaged, 48});

@@ -108,6 +108,8 @@ REAL_TEST_CASE(every_metric_has_its_direct_bits_in_a_compiled_formula) {
   };
   for (const Metric& metric : each_kernel(d))
     check(metric.name() == "seuclidean" || metric.name() == "mahalanobis" ? plain : x, metric);
+  check(x, Metric::inner_product());
+  check(x.leftCols(3), Metric::inner_product().weighted({1, 2, 3}));
   check(x.leftCols(3), Metric::cityblock().periodic({1, 2, 3}));
   check(x.leftCols(2).array().tanh(), Metric::haversine());
   check(x.leftCols(5), Metric::custom([](auto a, auto b) { return (a - 2 * b).abs(); }).weighted({1, 2, 0, 4, 5}));
