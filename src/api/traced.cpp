@@ -30,7 +30,7 @@ void check_function(const char* name, const Value& function) {
   const std::optional<Stages> stages = stages_of(function);
   if (function.rows() != traced_rows || function.cols() != 1 || !stages || stages->back().types == TypeSet::all)
     throw refuse(" must be a real, coefficient-wise function of its arguments and of scalars");
-  if (stages->size() > 1) throw refuse(" nests too deeply, as with more than six selects inside one another");
+  if (stages->size() > 1) throw refuse(" nests too deeply; use fewer selects inside one another");
 }
 
 /// The derivative of y = op(a, b) with respect to a, or with `second`, to b.

@@ -109,7 +109,7 @@ TEST_CASE(spectra) {
   ON_HOST("Spectra", "pseudoEigenvectors",
           const Matrix large = gaussian<double>(200, 200, 1);  // LAPACK orders its values otherwise than Eigen.
           const Eigen::EigenSolver<Matrix> f(large);
-          const Eigen::MatrixXd vectors = f.pseudoEigenvectors();
+          const Eigen::MatrixXd& vectors = f.pseudoEigenvectors();
           const Eigen::MatrixXd values = f.pseudoEigenvalueMatrix();
           SHOW((large * vectors).isApprox(vectors * values), values.diagonal().isApprox(f.eigenvalues().real()),
                vectors.fullPivLu().rank()));

@@ -83,9 +83,14 @@ TEST_CASE(an_inner_product_scales_an_array) {
   check_both(1e-13, text, gaussian<double>(3, 3, 1), Vector<double>(gaussian<double>(3, 1, 2)));
 }
 
-TEST_CASE(parts_of_a_complex_block_are_uploaded) {
+TEST_CASE(host_parts_and_swaps_are_operands) {
   Matrix<std::complex<double>> z = gaussian<std::complex<double>>(3, 3, 1);
   BOOST_CHECK(same(el::GpuMatrix<double>(z.topLeftCorner(2, 2).imag()), z.topLeftCorner(2, 2).imag()));
+  Eigen::Ref<el::GpuMatrix<double>, 0, Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>>(z.real()).setZero();
+  BOOST_CHECK(z.real().isZero(0) && !z.imag().isZero());
+  const Matrix<double> a = gaussian<double>(3, 3, 2);
+  const Eigen::Transpositions<3> swaps(Eigen::Vector3i(2, 2, 2));
+  BOOST_CHECK(same(el::GpuMatrix<double>(swaps * a), swaps * a));
 }
 
 TEST_CASE(ints_have_every_operation_of_indices) {

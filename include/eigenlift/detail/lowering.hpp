@@ -146,10 +146,19 @@ struct Lowering<Eigen::Select<If, Then, Else>>
 };
 #endif
 
+template <class L, class R>
+constexpr bool is_outer_product() {
+  if constexpr (is_dense<L> && is_dense<R>) {
+    return can_multiply<L, R>() && L::ColsAtCompileTime == 1;
+  } else {
+    return false;
+  }
+}
+
 template <class L, class R, int Option>
 struct Lowering<Eigen::Product<L, R, Option>> {
   static constexpr bool reads_device = NodeOver<can_multiply<L, R>(), L, R>::reads_device;
-  static constexpr bool is_compact = can_multiply<L, R>() && is_dense<L> && is_dense<R> && L::ColsAtCompileTime == 1;
+  static constexpr bool is_compact = is_outer_product<L, R>();
   static Value make(const Eigen::Product<L, R, Option>& x) { return product_of(x.lhs(), x.rhs()); }
 };
 

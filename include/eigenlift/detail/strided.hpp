@@ -21,9 +21,14 @@ template <class X>
 inline constexpr bool is_strided<Eigen::ArrayWrapper<X>> = is_strided<std::remove_const_t<X>>;
 template <class X>
 inline constexpr bool is_strided<Eigen::MatrixWrapper<X>> = is_strided<std::remove_const_t<X>>;
-/// Nor does the `data()` of a block's `real()` compile.
+
+/// The `data()` of X's `real()` compiles only if one index can count its coefficients, as it cannot in a block.
+template <class X>
+inline constexpr bool has_strided_parts =
+    (Eigen::internal::evaluator<X>::Flags & Eigen::LinearAccessBit) != 0 && is_strided<X>;
 template <class... Parameters>
-inline constexpr bool is_strided<Eigen::CwiseUnaryView<Parameters...>> = false;
+inline constexpr bool is_strided<Eigen::CwiseUnaryView<Parameters...>> =
+    has_strided_parts<typename Eigen::CwiseUnaryView<Parameters...>::NestedExpression>;
 
 template <class X>
 View view_of(const X& x) {
