@@ -11,8 +11,9 @@
 namespace eigenlift::detail {
 namespace {
 
-/// Evaluation recurses through an expression, with some 500 bytes of stack for each unit of its depth.
-constexpr int most_depth = 4096;
+/// Evaluation recurses through an expression. Each unit of depth takes up to 500 bytes of stack, or five times that
+/// in an unoptimized build with a sanitizer, and a thread usually has 8 MiB.
+constexpr int most_depth = 3072;
 
 Value staged(Value value) {
   constexpr int own_depth = 8;
