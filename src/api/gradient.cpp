@@ -28,6 +28,8 @@ std::optional<std::pair<Value, Value>> sums_in_registers(Device& device, const P
   const ScalarType type = all.x.node->type;
   const Index d = all.x.cols();
   if (!device.distance().compiles()) return std::nullopt;
+  // That rule has a step for each coordinate, and with thousands its formula would be stored.
+  if (takes_largest(metric) && !device.distance().fuses(Formula(metric), type, d)) return std::nullopt;
   const ChainRule rule = chain_rule(all, metric, lazy_distances);
   const Array half_sides = metric.periodic ? computed(device, as(type, row_of(device, all.half_sides))) : Array();
 

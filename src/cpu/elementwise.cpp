@@ -8,6 +8,7 @@
 #include "src/cpu/launcher.hpp"
 #include "src/cpu/tallies.hpp"
 #include "src/ops/kernels.hpp"
+#include "src/runtime/budget.hpp"
 #include "src/runtime/host_memory.hpp"
 
 namespace eigenlift::detail::cpu {
@@ -111,8 +112,8 @@ class CpuElementwise final : public PortableElementwise<Launcher> {
       using T = typename decltype(tag)::type;
       constexpr Index width = 4;
       constexpr Index cached_bytes = 8 << 20;  // Several columns share the indices, which pays while their sums fit.
-      const bool wide =
-          to.cols >= width * threads && width * to.rows * Index{sizeof(typename TermSum<T>::State)} <= cached_bytes;
+      const Index bytes = width * to.rows * Index{sizeof(typename TermSum<T>::State)};
+      const bool wide = to.cols >= width * threads && bytes <= std::min(cached_bytes, Budget(device).left() / threads);
       (wide ? add_by_index<T, width> : add_by_index<T, 1>)(device, from, indices, to, threads);
     });
   }

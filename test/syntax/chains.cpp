@@ -172,3 +172,11 @@ TEST_CASE(rows_are_gathered_and_summed_by_index) {
     BOOST_CHECK(same(el::gather_rows(seen.cast<Index>(), indices), gathered.cast<Index>()));
   }
 }
+
+/// The limit has room for the result and for the sums of one column, but not of several.
+CPU_TEST_CASE(sums_by_index_make_do_with_little_memory) {
+  constexpr Index groups = 100'000;
+  const Matrix<float> a = gaussian<float>(3, 4, 1);
+  in_context({0, nullptr, 3'000'000},
+             [&] { BOOST_CHECK(same(el::scatter_add_rows(a, Eigen::Vector3i(0, 1, 2), groups).topRows(3), a)); });
+}
