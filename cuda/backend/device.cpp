@@ -26,22 +26,6 @@ Owned<cudaStream_t, cudaStreamDestroy> urgent_stream(int device) {
   return Owned<cudaStream_t, cudaStreamDestroy>(stream);
 }
 
-Mark record(const Stream& stream) {
-  const DeviceScope scope(stream.device());
-  cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
-  Mark mark(event, [device = stream.device()](cudaEvent_t done) {
-    if (const DeviceScope current(device, std::nothrow); current) cudaEventDestroy(done);
-  });
-  check(cudaEventRecord(event, stream.get()), "recording an event");
-  return mark;
-}
-
-void await(const Stream& stream, const Mark& mark) {
-  const DeviceScope scope(stream.device());
-  check(cudaStreamWaitEvent(stream.get(), static_cast<cudaEvent_t>(mark.get())), "ordering two streams");
-}
-
 std::string description_of(int device, const cudaDeviceProp& properties) {
   const std::optional<std::string> missing = card_of(device).missing;
   return message(properties.name, " (CUDA device ", device, ")", missing ? ", " + *missing : "");
@@ -85,15 +69,15 @@ class CudaDevice final : public Device {
   }
   void retire() noexcept override { stream_.stop_borrowing(); }
 
-  Mark mark() override { return record(usable(stream_)); }
+  Mark mark() override { return usable(stream_).mark(); }
   void upload_after(const Mark& mark, const View& from_host, const View& to_device) override {
-    await(side_stream_, mark);
+    side_stream_.await(mark);
     side_transfers_.upload(from_host, to_device);
-    await(stream_, record(side_stream_));
+    stream_.await(side_stream_.mark());
   }
   void download_after(const Mark& mark, const View& from_device, const View& to_host) override {
     counters->add(Count::waits);
-    await(side_stream_, mark);
+    side_stream_.await(mark);
     side_transfers_.download(from_device, to_host);
   }
 
@@ -113,19 +97,19 @@ class CudaDevice final : public Device {
   }
 
   Stream stream_;
+  // For the transfers and small kernels that overlap the work of `stream_`.
+  Owned<cudaStream_t, cudaStreamDestroy> urgent_ = urgent_stream(address_space);
+  Stream side_stream_{address_space, urgent_.get()};
+
   JobContext jobs_;
   std::unique_ptr<DistanceBackend> distance_ = make_distance(jobs_);
   std::unique_ptr<SearchBackend> search_ = make_search(jobs_);
   KernelCache chains_{stream_, paths};
-  std::unique_ptr<ElementwiseBackend> elementwise_ =
-      make_elementwise(stream_, [this](const Pass& pass) { return store_compiled(stream_, chains_, pass); });
+  std::unique_ptr<ElementwiseBackend> elementwise_ = make_elementwise(
+      stream_, side_stream_, [this](const Pass& pass) { return store_compiled(stream_, chains_, pass); });
   std::unique_ptr<LinalgBackend> linalg_ = make_linalg(stream_, *this);
   Transfers transfers_{stream_, *elementwise_};
-
-  // For the transfers that overlap the work of `stream_`.
-  Owned<cudaStream_t, cudaStreamDestroy> urgent_ = urgent_stream(address_space);
-  Stream side_stream_{address_space, urgent_.get()};
-  std::unique_ptr<ElementwiseBackend> side_elementwise_ = make_elementwise(side_stream_);
+  std::unique_ptr<ElementwiseBackend> side_elementwise_ = make_elementwise(side_stream_, side_stream_);
   Transfers side_transfers_{side_stream_, *side_elementwise_};
 };
 

@@ -10,9 +10,8 @@
 namespace eigenlift::detail::gpu {
 namespace {
 
-/// A sum writes nothing, but with fewer coordinates than this the guard doubts too many pairs. The bar is higher on
-/// Hopper, where the short loop has tensor cores of its own.
-Index least_summed_d(const Card& card) { return card.tensor_cores == TensorCores::wgmma ? 30 : 25; }
+/// A sum writes nothing, but with fewer coordinates than this the guard doubts too many pairs.
+constexpr Index least_summed_d = 23;
 /// The bounds on underflow assume it.
 constexpr Index most_product_d = 1 << 20;
 /// With fewer coordinates, a block is done before the launches that slices need.
@@ -136,8 +135,7 @@ DistancePath plan_distances(const JobContext& context, const DistanceJob& job, b
 }
 
 bool reduces_by_product(const JobContext& context, const Formula& metric, const View& x, const View& y, bool is_tail) {
-  if (!is_single(x.type) ||
-      !product_suits(context, metric, x, is_tail ? least_summed_d(context.card()) : least_product_d))
+  if (!is_single(x.type) || !product_suits(context, metric, x, is_tail ? least_summed_d : least_product_d))
     return false;
   const Costs costs(context.stream.card(), x, y, 1);
   const bool fills_card = !allows_slices(metric, x.cols) || costs.slices(true) == 1;  // Or stored tiles are sliced.

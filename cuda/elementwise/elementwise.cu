@@ -55,8 +55,8 @@ __global__ __launch_bounds__(transpose_threads) void transpose_kernel(CopyKernel
 
 class CudaElementwise final : public PortableElementwise<ComplexLauncher> {
  public:
-  CudaElementwise(Stream& stream, Shortcut shortcut)
-      : PortableElementwise(ComplexLauncher(stream)), shortcut_(std::move(shortcut)) {}
+  CudaElementwise(Stream& stream, Stream& side, Shortcut shortcut)
+      : PortableElementwise(ComplexLauncher(stream)), side_(side), shortcut_(std::move(shortcut)) {}
 
   void copy(const View& from, const View& to) override {
     // A matrix too thin to fill tiles goes short side first, which is near contiguous in both layouts.
@@ -75,7 +75,7 @@ class CudaElementwise final : public PortableElementwise<ComplexLauncher> {
   }
 
   void scatter_add(Device& device, const View& from, const View& indices, const View& to) override {
-    gpu::scatter_add(launcher_.stream(), device, from, indices, to);
+    gpu::scatter_add(launcher_.stream(), side_, device, from, indices, to);
   }
 
  private:
@@ -95,13 +95,14 @@ class CudaElementwise final : public PortableElementwise<ComplexLauncher> {
     });
   }
 
+  Stream& side_;
   Shortcut shortcut_;
 };
 
 }  // namespace
 
-std::unique_ptr<ElementwiseBackend> make_elementwise(Stream& stream, Shortcut shortcut) {
-  return std::make_unique<CudaElementwise>(stream, std::move(shortcut));
+std::unique_ptr<ElementwiseBackend> make_elementwise(Stream& stream, Stream& side, Shortcut shortcut) {
+  return std::make_unique<CudaElementwise>(stream, side, std::move(shortcut));
 }
 
 }  // namespace eigenlift::detail::gpu

@@ -15,11 +15,12 @@ void run_pass(Stream& stream, Device& device, Pass& pass);
 void merge_partial(const Stream& stream, const Pass& pass, Accumulator* partial, Index splits);
 
 /// As ElementwiseBackend::scatter_add.
-void scatter_add(Stream& stream, Device& device, const View& from, const View& indices, const View& to);
+void scatter_add(Stream& stream, Stream& side, Device& device, const View& from, const View& indices, const View& to);
 
 /// Runs a pass in a quicker way than the interpreter's, or returns false.
 using Shortcut = std::function<bool(const Pass&)>;
 
-std::unique_ptr<ElementwiseBackend> make_elementwise(Stream& stream, Shortcut shortcut = {});
+/// `side` is for work that may overlap the rest.
+std::unique_ptr<ElementwiseBackend> make_elementwise(Stream& stream, Stream& side, Shortcut shortcut = {});
 
 }  // namespace eigenlift::detail::gpu

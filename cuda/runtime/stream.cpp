@@ -63,6 +63,31 @@ void Stream::synchronize() const {
   check(cudaStreamSynchronize(stream), "waiting for the GPU");
 }
 
+Mark Stream::mark() const {
+  const DeviceScope scope(device_);
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
+  Mark mark(event, [device = device_](cudaEvent_t done) {
+    if (const DeviceScope current(device, std::nothrow); current) cudaEventDestroy(done);
+  });
+  check(cudaEventRecord(event, get()), "recording an event");
+  return mark;
+}
+
+void Stream::await(const Mark& mark) const {
+  const DeviceScope scope(device_);
+  check(cudaStreamWaitEvent(get(), static_cast<cudaEvent_t>(mark.get())), "ordering two streams");
+}
+
+void Stream::branch(const Stream& side, const std::function<void()>& queue) const try {
+  side.await(mark());
+  queue();
+  await(side.mark());
+} catch (...) {
+  side.synchronize();
+  throw;
+}
+
 void Stream::stop_borrowing() noexcept {
   if (own_) return;
   const cudaStream_t borrowed = current_.exchange(cudaStreamLegacy);

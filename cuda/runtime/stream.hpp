@@ -12,6 +12,7 @@
 #include <string>
 
 #include "cuda/runtime/card.hpp"
+#include "src/runtime/device.hpp"
 #include "src/runtime/pool.hpp"
 
 struct CUctx_st;
@@ -73,6 +74,14 @@ class Stream {
   void check_usable() const;
 
   void synchronize() const;
+
+  /// The work queued so far, for another stream to await.
+  Mark mark() const;
+  void await(const Mark& mark) const;
+
+  /// Lets `queue` put work on `side` as well, which comes after what is here now, and before what follows. The memory
+  /// for that work must be taken before, and held until after.
+  void branch(const Stream& side, const std::function<void()>& queue) const;
 
   /// Finishes the work on a borrowed stream, and goes on without it.
   void stop_borrowing() noexcept;

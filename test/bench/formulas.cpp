@@ -142,8 +142,10 @@ int main(int argc, char** argv) try {
   if (argc > 2) wanted = argv[2];
   time_formulas<3>(n);
   time_formulas<32>(n);
-  for (const Index d : {6, 9, 12, 13, 16, 20, 24, 25, 26, 28, 30, 128}) time_sums("uniform", n, d);
-  for (const char* kind : {"patches", "walks", "offset", "clusters", "duplicates"}) time_sums(kind, n, 20);
+  for (const Index d : {6, 9, 12, 13, 16, 20, 22, 23, 24, 26, 28, 32, 64, 128}) time_sums("uniform", n, d);
+  for (const Index d : {20, 28}) {
+    for (const char* kind : {"patches", "walks", "offset", "clusters", "duplicates"}) time_sums(kind, n, d);
+  }
   for (const char* kind : {"patches", "walks", "duplicates"}) time_sums(kind, n, 128);
   time_others(n);
   time_custom(n);

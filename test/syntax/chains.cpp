@@ -152,8 +152,13 @@ REAL_TEST_CASE(logsumexp_is_stable) {
 }
 
 TEST_CASE(rows_are_gathered_and_summed_by_index) {
-  for (const auto [rows, groups, cols] :
-       {std::array<Index, 3>{0, 2, 3}, {1, 1, 3}, {50, 70, 9}, {30'000, 3, 3}, {30'000, 3, 10}, {30'000, 5000, 5}}) {
+  for (const auto [rows, groups, cols] : {std::array<Index, 3>{0, 2, 3},
+                                          {1, 1, 3},
+                                          {50, 70, 9},
+                                          {30'000, 3, 3},
+                                          {30'000, 3, 10},
+                                          {30'000, 5000, 5},
+                                          {30'000, 20'000, 21}}) {
     const Matrix<float> a = (9 * gaussian<float>(rows, cols, 6)).array().round();
     std::mt19937 random(7);
     Eigen::VectorXi indices(rows);

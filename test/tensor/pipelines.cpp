@@ -79,6 +79,28 @@ GPU_TEST_CASE(reductions) {
   }
 }
 
+/// Under the narrow kernel, all of a sum comes from pairs that the guard doubts.
+GPU_TEST_CASE(gaussian_sums) {
+  for (const auto& [d, width] : {std::pair(27, 40.0F), {27, 1e-4F}, {70, 100.0F}, {70, 1e-4F}}) {
+    const Matrix<float> x = hostile<float>(Hostile::graded_clusters, 300, d, 1);
+    const Vector<float> weights = Vector<float>::LinSpaced(x.rows(), 1, 2);
+    const Matrix<long double> wide = x.cast<long double>();
+    const Vector<double> expected = Vector<double>::NullaryExpr(x.rows(), [&, width = width](Index i) {
+      const Vector<long double> squares = (wide.rowwise() - wide.row(i)).rowwise().squaredNorm();
+      return static_cast<double>(((-squares.array() / width).exp() * weights.array().cast<long double>()).sum());
+    });
+    const auto kernel = (-el::lazy_cdist(x, x, el::Metric::sqeuclidean()).array() / width).exp().matrix();
+    for (const Tier tier : {Tier::split_half, Tier::full_double}) {
+      for (const bool split : {false, true}) {
+        with_each_kernel(tier, split, [&] {
+          const Vector<float> sums = kernel * weights;
+          BOOST_CHECK(((sums.cast<double>() - expected).array().abs() <= 1e-5 * expected.array()).all());
+        });
+      }
+    }
+  }
+}
+
 /// Only with the fewer coordinates do warpgroups alternate, and slots keep their panels from phase to phase.
 GPU_TEST_CASE(both_rounds_of_a_search) {
   for (const Index d : {70, 200}) {

@@ -20,6 +20,15 @@ __device__ __forceinline__ void add_tile_product(double (&sums)[4], const double
 #endif
 }
 
+/// The same for 16 × 4 and 4 × 8, which are the first halves of those operands.
+__device__ __forceinline__ void add_half_product(double (&sums)[4], double2 left, double right) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+               : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+               : "d"(left.x), "d"(left.y), "d"(right));
+#endif
+}
+
 namespace short_loop {
 
 /// Centered points in double. Each run of `padding` has its squared norms, and then a slab for each 8 coordinates, in
@@ -91,8 +100,7 @@ struct Expanded {
     await_prefetches();
     prefetch<4 * Lanes * 8, threads, WidePoints>(xs + next_row);
     __syncwarp();
-#pragma unroll 1
-    for (int slab = 0; slab < layout.slabs; ++slab) {
+    const auto add_slab = [&](int slab, bool is_half) {
       if (layout.slabs <= most_prefetched)
         prefetch<4 * Lanes * WidePoints::slab_width * 8, threads, WidePoints, most_prefetched>(ahead, slab);
       double2 rows[Results];
@@ -100,13 +108,18 @@ struct Expanded {
       repeat<Lanes / 2>([&](int j) {
         const double2 column = read(others, 2 * j);
         repeat<Results / 2>([&](int i) {
+          if (is_half) return add_half_product(sums[i][j], rows[2 * i], column.x);
           add_tile_product(sums[i][j], {rows[2 * i].x, rows[2 * i].y, rows[2 * i + 1].x, rows[2 * i + 1].y}, column);
         });
       });
       own += WidePoints::slab_size;
       others += WidePoints::slab_size;
       ahead += WidePoints::slab_size;
-    }
+    };
+    const int whole_slabs = (set.d + 3) / WidePoints::slab_width;
+#pragma unroll 1
+    for (int slab = 0; slab < whole_slabs; ++slab) add_slab(slab, false);
+    if (whole_slabs < layout.slabs) add_slab(whole_slabs, true);
 
     bool trusted = true;
     repeat<Results>([&](int i) {

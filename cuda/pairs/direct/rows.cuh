@@ -3,19 +3,13 @@
 
 #include "cuda/pairs/direct/squares.cuh"
 #include "cuda/pairs/job_context.hpp"
+#include "cuda/runtime/aligned_rows.hpp"
 #include "cuda/runtime/warp.cuh"
 
 namespace eigenlift::detail::gpu {
 
 /// The coordinates that a thread reads together. As halves they fill 16 bytes.
 constexpr int piece_size = 8;
-
-/// Whether each row is contiguous and starts on a boundary of that many bytes.
-inline bool has_aligned_rows(const View& view, int bytes = 16) {
-  const Index width = bytes / size_of(view.type);
-  return view.col_stride == 1 && view.row_stride % width == 0 && view.batch_stride % width == 0 &&
-         reinterpret_cast<std::uintptr_t>(view.data) % bytes == 0;
-}
 
 /// Reads what no thread of the kernel writes, 16 bytes at a time.
 template <class Struct>

@@ -157,7 +157,7 @@ __global__ __launch_bounds__(threads, blocks_each<Layout>) void kernel(EIGENLIFT
 
     for (int step = 0; step < stages - 1; ++step) fetch(step);
     typename Layout::Real dots[2][patch_width / 2] = {};
-    accumulate<Layout>(dots, schedule.steps, [&](int step) {
+    accumulate<Layout>(dots, 0, schedule.steps, [&](int step) {
       // Each step commits one group of copies, even an empty one, so this step's have landed when all but the newest
       // stages − 2 groups have. The barrier then shows them to all, and frees the stage of the step before for a
       // refill.

@@ -128,16 +128,18 @@ EIGENLIFT_HOST_DEVICE int steps_for(Index d) {
   return static_cast<int>(divide_up(d, Layout::coordinates));
 }
 
-/// Calls `step(index)`, which adds to `dots`, for each step, and keeps the sums' error from growing with their length.
+/// Calls `step(index)`, which adds to `dots`, for each step from the first on, and keeps the sums' error from growing
+/// with their length.
 template <class Layout, int Patches, int Size, class Step>
-__device__ __forceinline__ void accumulate(typename Layout::Real (&dots)[Patches][Size], int steps, Step step) {
+__device__ __forceinline__ void accumulate(typename Layout::Real (&dots)[Patches][Size], int first, int steps,
+                                           Step step) {
   constexpr int chunk = Layout::chunk_steps;
   constexpr int count = Patches * Size;
   // Folding is rare and must not take registers, so it is a loop over memory.
   [[maybe_unused]] typename Layout::Real parts[count];
   [[maybe_unused]] typename Layout::Real totals[count];
 #pragma unroll 1
-  for (int done = 0; done < steps;) {
+  for (int done = first; done < steps;) {
     step(done++);
     if constexpr (chunk > 0) {
       if (steps <= chunk || (done % chunk != 0 && done != steps)) continue;

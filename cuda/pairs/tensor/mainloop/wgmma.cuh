@@ -86,12 +86,6 @@ __device__ __forceinline__ void pin(float (&sums)[64]) {
   for (float& sum : sums) asm volatile("" : "+f"(sum));
 }
 
-template <class Real, int Size>
-__device__ __forceinline__ void clear(Real (&dots)[2][Size]) {
-#pragma unroll
-  for (int e = 0; e < 2 * Size; ++e) dots[e / Size][e % Size] = 0;
-}
-
 /// The warpgroup's lines of y, after a stage's two panels of x.
 __device__ inline unsigned lines_of_y(const std::byte* stage, int warp) {
   return shared_address(stage) + 2 * panel_bytes + warp / 4 * (panel_bytes / 2);
@@ -146,8 +140,9 @@ __device__ __forceinline__ void multiply(SingleHalf, float (&dots)[2][64], int s
 template <class Shared, class Issued>
 __device__ __forceinline__ void multiply(FullDouble, double (&dots)[2][32], int steps, PanelReader<Shared>& stages,
                                          Issued issued) {
-  clear(dots);
-  accumulate<FullDouble>(dots, steps, [&](int /*step*/) {
+#pragma unroll
+  for (int e = 0; e < 64; ++e) dots[e / 32][e % 32] = 0;
+  accumulate<FullDouble>(dots, 0, steps, [&](int /*step*/) {
     mma::multiply(FullDouble{}, dots, mma::lines_of(stages.await(), stages.warp));
     fence_before_copies();  // Or the release overtakes the last loads.
     stages.release();
@@ -155,22 +150,37 @@ __device__ __forceinline__ void multiply(FullDouble, double (&dots)[2][32], int 
   issued();
 }
 
+/// Starts a step's three products with one block of x.
+__device__ __forceinline__ void split_product(float (&sums)[64], unsigned y, unsigned x) {
+#pragma unroll
+  for (int p = 0; p < 4; ++p) product(sums, y, p, x, p ^ 2, p > 0);  // The small terms first.
+#pragma unroll
+  for (int p = 0; p < 2; ++p) product(sums, y, p, x, p, true);
+}
+
 template <class Shared, class Issued>
 __device__ __forceinline__ void multiply(SplitHalf, float (&dots)[2][64], int steps, PanelReader<Shared>& stages,
                                          Issued issued) {
-  clear(dots);
-  accumulate<SplitHalf>(dots, steps, [&](int /*step*/) {
+  const std::byte* const first = stages.await();  // Its products have nothing to be added to.
+  pin(dots[0]);
+  pin(dots[1]);
+  begin_products();
+#pragma unroll
+  for (int h = 0; h < 2; ++h)
+    split_product(dots[h], lines_of_y(first, stages.warp), shared_address(first) + h * panel_bytes);
+  end_products();
+  await_products<0>();
+  pin(dots[0]);
+  pin(dots[1]);
+  stages.release();
+
+  accumulate<SplitHalf>(dots, 1, steps, [&](int /*step*/) {
     const std::byte* const stage = stages.await();
-    const unsigned y = lines_of_y(stage, stages.warp);
 #pragma unroll
     for (int h = 0; h < 2; ++h) {
-      const unsigned x = shared_address(stage) + h * panel_bytes;
       float part[64];
       begin_products();
-#pragma unroll
-      for (int p = 0; p < 4; ++p) product(part, y, p, x, p ^ 2, p > 0);  // The small terms first.
-#pragma unroll
-      for (int p = 0; p < 2; ++p) product(part, y, p, x, p, true);
+      split_product(part, lines_of_y(stage, stages.warp), shared_address(stage) + h * panel_bytes);
       end_products();
       await_products<0>();
       pin(part);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 #include "cuda/pairs/direct/rows.cuh"
 #include "cuda/runtime/launcher.cuh"
@@ -44,15 +43,6 @@ struct Points {
 
   __device__ const T* center(Index member) const { return centers + member * center_stride; }
 };
-
-/// The bytes that `aligned_rows` takes.
-Index aligned_rows_bytes(const View& points);
-
-/// Room for a copy of the points that has aligned rows. Throws OutOfMemory.
-Array allocate_aligned_rows(Device& device, const View& points);
-
-/// The points where they lie, or else a copy that has aligned rows, if there is room for one.
-std::optional<Array> aligned_rows(Device& device, const View& points);
 
 /// Sets each center to the per-column median of a sample, which no outlier or non-finite point drags. Past d
 /// it has zeros, up to `length`.

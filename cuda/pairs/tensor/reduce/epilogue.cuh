@@ -47,6 +47,7 @@ struct SumEpilogue : Reducing<Real> {
   using typename Base::PointData;
 
   Tail<float> tail;  ///< Its weights, or else ones, are in the data.
+  bool is_gaussian;  ///< Whether a term is just the exponential of a scaled square.
 
   static __host__ __device__ constexpr int scratch_bytes(int /*width*/) { return 0; }
   static constexpr int points_each(int width) { return width; }
@@ -55,39 +56,11 @@ struct SumEpilogue : Reducing<Real> {
   __device__ __forceinline__ void apply(const Real (&dots)[Size], Patch patch, PatchData<PointData> data, Start start,
                                         std::byte* /*scratch*/) const {
     patch.x += first_x;
-    float terms[Size];
-    bool trusted = patch.x + 2 * Size <= x_rows.count;
-    int held = 0;
-    const auto keep = [&](const Couple<Real>& couple) {
-      terms[held++ % Size] = couple.squares[0];
-      terms[held++ % Size] = couple.squares[1];
-      trusted &= couple.trusted[0] & couple.trusted[1];
-    };
-    if (start.split) {
-      for_each_couple<true>(dots, x, y, patch, data, keep);
-    } else {
-      for_each_couple<false>(dots, x, y, patch, data, keep);
-    }
-
     const int present = smaller<Index>(x_rows.count - patch.x, 2 * Size);
-    std::uint64_t left_out = 0;
-    if (!trusted) {
-      repeat<Size>([&](int e) {
-        const bool kept = x.is_trusted(terms[e], data.x[x_of(e)], data.y[y_of(e)]) & (x_of(e) < present);
-        left_out |= std::uint64_t{!kept} << e;
-      });
-    }
-
-    if (metric.is_root()) repeat<Size>([&](int e) { terms[e] = quick_root(terms[e]); });
-    if (metric.is_angular()) repeat<Size>([&](int e) { terms[e] = metric.finish_square(terms[e]); });
-    map(terms);
     float sums[4] = {};
-    if (trusted) {
-      repeat<Size>([&](int e) { sums[e % 4] += terms[e] * float(data.x[x_of(e)].weight); });
-    } else {
-      repeat<Size>(
-          [&](int e) { sums[e % 4] += (left_out >> e & 1) != 0 ? 0 : terms[e] * float(data.x[x_of(e)].weight); });
-    }
+    std::uint64_t left_out = !is_gaussian || present < 2 * Size ? add_any(dots, patch, data, start, present, sums)
+                             : start.split                      ? add_gaussians<true>(dots, patch, data, sums)
+                                                                : add_gaussians<false>(dots, patch, data, sums);
     for (; left_out != 0; left_out &= left_out - 1) {
       const int e = __ffsll(static_cast<long long>(left_out)) - 1;
       if (x_of(e) >= present || patch.y + y_of(e) >= y_rows.count) continue;
@@ -112,6 +85,62 @@ struct SumEpilogue : Reducing<Real> {
  private:
   static __device__ int x_of(int e) { return e / 4 * 8 + lane_index() % 4 * 2 + e % 2; }
   static __device__ int y_of(int e) { return lane_index() / 4 + e / 2 % 2 * 8; }
+
+  // These add term e of a lane to sums[e % 4], or else set bit e of their result.
+
+  /// With no branch among its steps, the exponentials overlap the rest, and no term waits in a register.
+  template <bool Split, int Size>
+  __device__ __forceinline__ std::uint64_t add_gaussians(const Real (&dots)[Size], Patch patch,
+                                                         PatchData<PointData> data, float (&sums)[4]) const {
+    unsigned left_out[2] = {};
+    int e = 0;
+    for_each_couple<Split>(dots, x, y, patch, data, [&](const Couple<Real>& couple) {
+      for (int r = 0; r < 2; ++r, ++e) {
+        const float term = tail_exponential(float(couple.squares[r]) * tail.factor);
+        const float weight = data.x[couple.x + r].weight;
+        if (couple.trusted[r]) sums[e % 4] += term * weight;
+        if (!couple.trusted[r]) left_out[e / 32] |= 1U << e % 32;
+      }
+    });
+    return std::uint64_t{left_out[1]} << 32 | left_out[0];
+  }
+
+  template <int Size>
+  __device__ __forceinline__ std::uint64_t add_any(const Real (&dots)[Size], Patch patch, PatchData<PointData> data,
+                                                   Start start, int present, float (&sums)[4]) const {
+    float terms[Size];
+    bool trusted = present == 2 * Size;
+    int held = 0;
+    const auto keep = [&](const Couple<Real>& couple) {
+      terms[held++ % Size] = couple.squares[0];
+      terms[held++ % Size] = couple.squares[1];
+      trusted &= couple.trusted[0] & couple.trusted[1];
+    };
+    if (start.split) {
+      for_each_couple<true>(dots, x, y, patch, data, keep);
+    } else {
+      for_each_couple<false>(dots, x, y, patch, data, keep);
+    }
+
+    std::uint64_t left_out = 0;
+    if (!trusted) {
+      repeat<Size>([&](int e) {
+        const bool kept = x.is_trusted(terms[e], data.x[x_of(e)], data.y[y_of(e)]) & (x_of(e) < present);
+        left_out |= std::uint64_t{!kept} << e;
+      });
+    }
+
+    if (metric.is_root()) repeat<Size>([&](int e) { terms[e] = quick_root(terms[e]); });
+    if (metric.is_angular()) repeat<Size>([&](int e) { terms[e] = metric.finish_square(terms[e]); });
+    map(terms);
+    if (trusted) {
+      repeat<Size>([&](int e) { sums[e % 4] += terms[e] * float(data.x[x_of(e)].weight); });
+    } else {
+      repeat<Size>(
+          [&](int e) { sums[e % 4] += (left_out >> e & 1) != 0 ? 0 : terms[e] * float(data.x[x_of(e)].weight); });
+    }
+    return left_out;
+  }
 
   /// Turns distances into the terms that the weights multiply.
   template <int Size>

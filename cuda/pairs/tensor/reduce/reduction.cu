@@ -54,7 +54,8 @@ SumEpilogue<Real> summing(Stream& stream, const Reducing<Real>& reducing, const 
                             [weights = tail.weights, sizes = reducing.x.sizes] __device__(Index i, Index, Index) {
                               sizes[i].weight = weights == nullptr ? 1 : weights[i];
                             });
-  return {reducing, tail};
+  const bool takes_squares = !reducing.metric.is_root() && !reducing.metric.is_angular();
+  return {reducing, tail, takes_squares && tail.size == 0 && tail.exponential};
 }
 
 }  // namespace
