@@ -102,15 +102,18 @@ SearchSides PointIndex::sides(const Input& queries) const {
     const Index height = block_heights(*preparation_, queries, held, budget, reserved + wide).row;
     return [=, set = std::make_shared<PointSet>(*preparation_, queries, height)](const SearchVisitor& visit) {
       for (Index first = 0; first < set->rows(); first += set->height()) {
-        const Array prepared = set->block(first);
-        for (const PointBlock& block : blocks_) visit(prepared, first, block);
-        if (wide_point == 0) continue;
-        visit_floats(wide / wide_point * widened_bytes(narrow_, dimensions_),
-                     [&](const Array& floats, Index first_index) {
-                       visit(prepared, first,
-                             {*device_, preparation_->formula(), preparation_->prepare(floats), first_index,
-                              Workload{prepared.rows, k}, budget});
-                     });
+        const auto meet_floats = [&](const Array& floats, Index first_index) {
+          const Array prepared = set->block(first);  // Only now, so that a GPU widens while the host sends these.
+          visit(prepared, first,
+                {*device_, preparation_->formula(), preparation_->prepare(floats), first_index,
+                 Workload{prepared.rows, k}, budget});
+        };
+        if (wide_point > 0) {
+          visit_floats(wide / wide_point * widened_bytes(narrow_, dimensions_), meet_floats);
+        } else {
+          const Array prepared = set->block(first);
+          for (const PointBlock& block : blocks_) visit(prepared, first, block);
+        }
       }
     };
   };

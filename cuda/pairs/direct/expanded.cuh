@@ -116,7 +116,8 @@ struct Expanded {
       others += WidePoints::slab_size;
       ahead += WidePoints::slab_size;
     };
-    const int whole_slabs = (set.d + 3) / WidePoints::slab_width;
+    // Half a last slab saves a sum of exponentials a twentieth, but costs a compiled program more in registers.
+    const int whole_slabs = Kind::is_known ? layout.slabs : (set.d + 3) / WidePoints::slab_width;
 #pragma unroll 1
     for (int slab = 0; slab < whole_slabs; ++slab) add_slab(slab, false);
     if (whole_slabs < layout.slabs) add_slab(whole_slabs, true);
