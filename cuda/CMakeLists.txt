@@ -43,7 +43,7 @@ eigenlift_add_unit(eigenlift_cuda runtime/memory.cu elementwise/scatter.cu linal
   linalg/jacobi.cu linalg/kernels.cu linalg/thin_product.cu linalg/triangles.cu)
 eigenlift_add_unit(eigenlift_cuda linalg/handles.cpp linalg/products.cpp linalg/qr.cpp linalg/solvers.cpp
   linalg/spectra.cpp)
-eigenlift_add_unit(eigenlift_cuda runtime/aligned_rows.cpp runtime/card.cpp runtime/device_scope.cpp runtime/stream.cpp
+eigenlift_add_unit(eigenlift_cuda runtime/card.cpp runtime/aligned_rows.cpp runtime/device_scope.cpp runtime/stream.cpp
   runtime/transfers.cpp elementwise/tail.cpp backend/device.cpp backend/planner.cpp)
 eigenlift_add_unit(eigenlift_cuda jit/chain.cpp jit/compiler.cpp jit/kernel_cache.cpp jit/program.cpp
   pairs/direct/compiled_source.cpp)
