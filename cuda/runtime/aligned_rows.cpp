@@ -25,7 +25,7 @@ Array allocate_aligned_rows(Device& device, const View& points) {
 
 std::optional<Array> aligned_rows(Device& device, const View& points) try {
   if (has_aligned_rows(points)) return Array{points, nullptr};
-  const Array rows = allocate_aligned_rows(device, points);
+  Array rows = allocate_aligned_rows(device, points);
   copy(device, points.members(0, rows.count), rows);
   return rows;
 } catch (const OutOfMemory&) {
