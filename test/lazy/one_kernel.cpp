@@ -177,9 +177,10 @@ TEST_CASE(exact_sums_of_squares_stay_exact_on_tensor_cores) {
 }
 
 /// These are large enough for the library to choose its own path, by a sample of the pairs.
+/// With 20 coordinates, the last slab is half a one.
 GPU_TEST_CASE(large_sums_agree_with_direct_ones_with_or_without_copies) {
-  for (const Index different : {15'000, 10}) {
-    const el::GpuMatrix<float> x = gaussian<float>(different, 21, 1).replicate(15'000 / different, 1);
+  for (const auto [different, d] : {std::array<Index, 2>{15'000, 20}, {15'000, 21}, {15'000, 24}, {10, 21}}) {
+    const el::GpuMatrix<float> x = gaussian<float>(different, d, 1).replicate(15'000 / different, 1);
     const auto sums = [&](const Metric& metric) {
       return Matrix<float>((-el::lazy_cdist(x, x, metric).array() / 40).exp().rowwise().sum());
     };
